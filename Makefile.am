@@ -1,0 +1,21 @@
+# One non-recursive build; each folder lists its own files in Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
+AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR)
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+dist_man_MANS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md
+
+include runtime/Makefile.inc
+include shim/Makefile.inc
+include cli/Makefile.inc
+include bench/Makefile.inc
+include tests/Makefile.inc
+include tests/unit/Makefile.inc

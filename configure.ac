@@ -1,0 +1,33 @@
+AC_INIT([weft], [0.1.0])
+AC_CONFIG_SRCDIR([shim/Makefile.inc])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AS_CASE([$host], [x86_64-*-linux-gnu], [],
+        [AC_MSG_ERROR([weft runs on x86-64 Linux with glibc only, not on $host])])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AS
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+# WEFT_NEED(VARIABLE, pkg-config module, Debian package)
+AC_DEFUN([WEFT_NEED],
+         [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing: install $3])])])
+WEFT_NEED([CHECK], [check], [check])
+WEFT_NEED([JANSSON], [jansson], [libjansson-dev])
+AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
+             [AC_MSG_ERROR([Zydis 4 is missing: install libzydis-dev])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug], [check lock ranks and contexts at run time])])
+AS_IF([test "$enable_debug" = yes], [AC_DEFINE([WF_DEBUG], [1], [Check lock ranks and contexts.])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
