@@ -21,6 +21,7 @@ AC_DEFUN([WEFT_NEED],
          [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing: install $3])])])
 WEFT_NEED([CHECK], [check], [check])
 WEFT_NEED([JANSSON], [jansson], [libjansson-dev])
+WEFT_NEED([LIBELF], [libelf], [libelf-dev])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
              [AC_MSG_ERROR([Zydis 4 is missing: install libzydis-dev])])
 

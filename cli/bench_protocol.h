@@ -3,7 +3,7 @@
  *   PROGRAM --list
  *       prints a JSON array with one object for each workload: "name", "summary", "unit" ("ns",
  *       "bytes" or "count"), and the flags "overhead" and "on_request".
- *   PROGRAM --seconds=S --scale=F NAME
+ *   PROGRAM --seconds=S --scale=F --cpus=N NAME
  *       runs one workload and prints a JSON object: "value" (lower is better), "threads",
  *       "on_weft", and where they apply "latency" (percentiles in ns), "counters" (weft's, for
  *       each operation) and "details".

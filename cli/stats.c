@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double WANTED_CONFIDENCE = 0.95;
-
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
@@ -31,7 +29,7 @@ struct summary stats_summarise(double *values, size_t count) {
     double term = ldexp(1, -(int)count), tail = term;
     for (;;) {
         term *= (double)(count - trimmed) / (double)(trimmed + 1);
-        if (1 - 2 * (tail + term) < WANTED_CONFIDENCE) break;
+        if (1 - 2 * (tail + term) < STATS_WANTED_CONFIDENCE) break;
         tail += term;
         trimmed++;
     }

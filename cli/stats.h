@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#define STATS_WANTED_CONFIDENCE 0.95
+
 struct summary {
     double median, min, max;
     double low, high;  /* an interval for the median of the whole population */

@@ -1,0 +1,72 @@
+/* weft run: sets the environment and execs, so pid, signals and exit status are the program's. */
+#include "cli/commands.h"
+#include "cli/fail.h"
+#include "cli/number.h"
+#include "cli/preload.h"
+#include "cli/program.h"
+
+#include <error.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum { OPTION_STRICT = 256, OPTION_SHAKE };
+
+/* Short enough to type again. */
+static uint64_t random_seed(void) {
+    uint32_t seed;
+    fail_if_negative(getrandom(&seed, sizeof seed, 0), "draw a seed");
+    return seed;
+}
+
+static void set_shake(struct argp_state *state, const char *given) {
+    char *seed = format("%" PRIu64, given ? number_whole(state, "--shake", given, 0, UINT64_MAX)
+                                          : random_seed());
+    set_variable("WEFT_SHAKE", seed);
+    free(seed);
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state) {
+    switch (key) {
+    case OPTION_STRICT: set_variable("WEFT_STRICT", "1"); break;
+    case OPTION_SHAKE: set_shake(state, arg); break;
+    default: return program_parse_command(key, state, state->input);
+    }
+    return 0;
+}
+
+static const struct argp ARGP = {
+    .options =
+        (const struct argp_option[]){
+            {"strict", OPTION_STRICT, .doc = "Fail rather than fall back to native threads"},
+            {"shake", OPTION_SHAKE, "SEED", OPTION_ARG_OPTIONAL,
+             .doc = "Schedule at random, to bring out races"},
+            {0},
+        },
+    .parser = parse_option,
+    .args_doc = "[--] PROGRAM [ARG...]",
+    .doc = "Run PROGRAM with its threads on weft. The exit status is PROGRAM's.",
+    .children = PRELOAD_OPTIONS,
+};
+
+static bool strict(void) {
+    const char *value = getenv("WEFT_STRICT");
+    return value && strcmp(value, "1") == 0;
+}
+
+int cmd_run(int argc, char **argv) {
+    char **command;
+    argp_parse(&ARGP, argc, argv, ARGP_IN_ORDER, NULL, &command);
+    char *library = preload_library();
+
+    struct obstacle obstacle = program_obstacle(command[0]);
+    if (strict()) program_refuse(obstacle);
+    if (obstacle.reason) error(0, 0, "%s, so it runs on native threads", obstacle.reason);
+
+    /* A static launcher still passes the preload on to its children. */
+    preload_set(obstacle.foreign ? NULL : library);
+    execvp(command[0], command);
+    program_failed_to_start(command[0], errno);
+}

@@ -1,0 +1,35 @@
+#include "cli/locate.h"
+
+#include "cli/fail.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+
+static char *resolve(const char *folder, const char *relative) {
+    char *joined = format("%s/%s", folder, relative);
+    char *path = realpath(joined, NULL);
+    free(joined);
+    return path;
+}
+
+static char *locate(const char *built, const char *installed) {
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self) fail(EXIT_OWN_FAILURE, errno, "cannot find its own path in /proc/self/exe");
+    const char *folder = dirname(self);
+    char *path = resolve(folder, built);
+    if (!path) path = resolve(folder, installed);
+    if (!path)
+        fail(EXIT_OWN_FAILURE, 0, "weft is incomplete: neither %s/%s nor %s/%s exists", folder,
+             installed, folder, built);
+    free(self);
+    return path;
+}
+
+char *locate_library(void) {
+    return locate(".libs/libweft.so", LIBDIR_FROM_BINDIR "/libweft.so.0");
+}
+
+char *locate_workload_program(void) {
+    return locate("weft-workload", PKGLIBEXECDIR_FROM_BINDIR "/weft-workload");
+}
