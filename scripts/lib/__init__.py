@@ -1,0 +1,1 @@
+"""Support code for scripts/suite and scripts/programs."""

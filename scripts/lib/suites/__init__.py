@@ -1,0 +1,1 @@
+"""The recipes for the outside suites that scripts/suite runs."""
