@@ -20,3 +20,14 @@ weft_workload_SOURCES = \
 	cli/stats.c cli/stats.h
 weft_workload_CFLAGS = $(AM_CFLAGS) -pthread $(JANSSON_CFLAGS)
 weft_workload_LDADD = $(JANSSON_LIBS)
+
+EXTRA_DIST += \
+	bench/chart.gp \
+	bench/go/create.go \
+	bench/go/go.mod \
+	bench/go/handoff.go \
+	bench/go/main.go \
+	bench/go/measure.go \
+	bench/go/sync.go \
+	bench/go/wait.go \
+	scripts/bench-report

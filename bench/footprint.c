@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 enum {
+    PAGE_BYTES = 4096,
     KERNEL_STACK_BYTES = 16384, /* x86-64's; no figure of the process includes it */
     WARM_UP_THREADS = 64,       /* these pay the costs that do not grow with the thread count */
     SETTLE_NS = 50 * NS_PER_MS,
@@ -48,7 +49,8 @@ static double footprint_bytes(void) {
 static void *park(void *argument) {
     struct crowd *crowd = argument;
     volatile char used[crowd->stack_bytes + 1];
-    for (size_t i = 0; i < sizeof used; i += 1024) used[i] = 1;
+    used[0] = 1;
+    for (size_t i = PAGE_BYTES; i < sizeof used; i += PAGE_BYTES) used[i] = 1;
     SYSTEM(sem_post(&crowd->arrived));
     SYSTEM(sem_wait(&crowd->released));
     return used[0] == 1 ? crowd : NULL;
