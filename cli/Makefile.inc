@@ -28,3 +28,5 @@ weft_LDADD = $(JANSSON_LIBS) $(LIBELF_LIBS) -lm
 dist_man_MANS += docs/man/weft.1
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = cli/completion/weft
+
+EXTRA_DIST += scripts/package scripts/try tests/cli
