@@ -56,7 +56,8 @@ static void print_ratio(const json_t *figures, const json_t *result) {
         (void)snprintf(text, sizeof text, "%s%s", added < 0 ? "" : "+",
                        display_quantity(added, bench_text(result, "unit")).text);
     } else if (speedup > 0) {
-        (void)snprintf(text, sizeof text, "%.*fx", (speedup < 100) + (speedup < 10), speedup);
+        int decimals = (speedup < 100) + (speedup < 10) + (speedup < 0.1);
+        (void)snprintf(text, sizeof text, "%.*fx", decimals, speedup);
         if (speedup > LEVEL) tone = GOOD;
         if (speedup < 1 / LEVEL) tone = BAD;
     }

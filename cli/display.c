@@ -38,8 +38,8 @@ struct figure display_quantity(double value, const char *unit) {
 
 struct figure display_summary(const struct summary *summary, const char *unit) {
     double spread = summary->median > 0 ? (summary->max - summary->min) / 2 / summary->median : 0;
-    char percent[8];
-    (void)snprintf(percent, sizeof percent, "~%.0f%%", fmin(100 * spread, 999));
+    char percent[8] = "";
+    if (spread > 0) (void)snprintf(percent, sizeof percent, "~%.0f%%", fmin(100 * spread, 999));
     struct figure figure;
     (void)snprintf(figure.text, sizeof figure.text, "%.16s %-5s",
                    display_quantity(summary->median, unit).text, percent);

@@ -15,7 +15,7 @@ struct figure {
 /* Three digits and a suffix that suits the size. unit is "ns", "bytes" or "count". */
 struct figure display_quantity(double value, const char *unit);
 
-/* The median, and half the range as a share of it: "8.12 us ~3%". */
+/* The median, and any spread as half the range over it: "8.12 us ~3%". */
 struct figure display_summary(const struct summary *summary, const char *unit);
 
 enum tone { PLAIN, HEADING, GOOD, BAD };

@@ -25,19 +25,23 @@ error_t program_parse_command(int key, struct argp_state *state, char ***command
     return 0;
 }
 
+static bool exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
 static bool is_executable(const char *path) {
     struct stat file;
     return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
 }
 
-/* Returns a path from malloc, or null. */
-static char *find_executable(const char *name) {
-    if (strchr(name, '/')) return is_executable(name) ? format("%s", name) : NULL;
+/* Returns the first path that execvp would try and that suits, from malloc, or null. */
+static char *find(const char *name, bool (*suits)(const char *path)) {
+    if (strchr(name, '/')) return suits(name) ? format("%s", name) : NULL;
     const char *search = getenv("PATH");
     char *folders = format("%s", search ? search : "/bin:/usr/bin"), *rest = folders, *path = NULL;
     for (const char *folder; !path && (folder = strsep(&rest, ":"));) {
         char *candidate = format("%s/%s", *folder ? folder : ".", name);
-        path = find_executable(candidate);
+        path = find(candidate, suits);
         free(candidate);
     }
     free(folders);
@@ -102,7 +106,7 @@ static char *script_interpreter(int fd) {
 
 static struct obstacle find_obstacle(const char *name, int depth) {
     struct obstacle found = {0};
-    char *path = depth <= MAX_INTERPRETERS ? find_executable(name) : NULL;
+    char *path = depth <= MAX_INTERPRETERS ? find(name, is_executable) : NULL;
     if (!path) return found;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     char *interpreter = script_interpreter(fd);
@@ -134,7 +138,9 @@ void program_refuse(struct obstacle obstacle) {
 }
 
 void program_failed_to_start(const char *name, int code) {
-    if (code == ENOENT && find_executable(name))
+    if (code == ENOENT && find(name, is_executable))
         fail(EXIT_NOT_FOUND, 0, "cannot run '%s': its interpreter is missing", name);
+    /* execvp also says EACCES if a folder in PATH cannot be searched. */
+    if (code == EACCES && !strchr(name, '/') && !find(name, exists)) code = ENOENT;
     fail(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, code, "cannot run '%s'", name);
 }

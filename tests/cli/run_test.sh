@@ -49,7 +49,9 @@ test_run_refuses_bad_options() {
 }
 
 test_run_reports_programs_that_cannot_start() {
-    exits 127 weft run no-such-program
+    mkdir -m 0 closed
+    PATH=$PATH:$PWD/closed exits 127 weft run no-such-program
+    rmdir closed
     says "'no-such-program': No such file"
     exits 127 weft run ''
     touch plain
