@@ -26,7 +26,8 @@ static void wait_forever(long how) {
     ready++;
     if (how == READ) MUST(read(fds[0], &c, 1));
     if (how == SLEEP) sleep(60);
-    while (how == COND_WAIT) pthread_cond_wait(&cond, &lock);
+    if (how == COND_WAIT)
+        for (;;) pthread_cond_wait(&cond, &lock);
     while (how == ASYNC && sent >= 0) {
     }
     if (how == DISABLED) {
