@@ -1,6 +1,7 @@
 /* A signal left at its default, a fault, abort or exit in any thread ends the whole process with
  * the native status, however busy the other threads are. Signals ignored by default do nothing. */
 #include "case.h"
+#include <sys/mman.h>
 
 enum { BUSY = 4 };
 enum way { FROM_OUTSIDE, RAISED, UNBLOCKED, FAULT, BLOCKED_FAULT, TRAP, ABORT, EXIT };
@@ -28,7 +29,7 @@ static void never(int sig) {
 
 static void *end(void *index) {
     struct ending ending = endings[(long)index];
-    static int *volatile nowhere;
+    volatile int *forbidden = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     OK(raise(SIGCHLD));
     OK(raise(SIGURG));
     MUST(kill(getpid(), SIGWINCH));
@@ -41,7 +42,7 @@ static void *end(void *index) {
     case RAISED: raise(ending.sig); break;
     case UNBLOCKED: mask(SIG_UNBLOCK, ending.sig); break;
     case FAULT:
-    case BLOCKED_FAULT: *nowhere = 1; break;
+    case BLOCKED_FAULT: *forbidden = 1; break;
     case TRAP: __builtin_trap();
     case ABORT: abort();
     case EXIT: exit(42);
