@@ -1,0 +1,38 @@
+#include "runtime/arch/context.h"
+
+__thread struct wf_frame *wf_current_frame;
+void (*wf_gate_handler)(struct wf_frame *frame, int reason);
+
+void wf_gate_first_entry(void);
+void wf_stack_first_call(void);
+
+/* What wf_stack_switch pops. */
+struct switch_frame {
+    void *r15, *r14, *r13, *r12, *rbx, *rbp;
+    void (*resume)(void);
+};
+
+void wf_context_start_in_gate(struct wf_context *context, struct wf_frame *frame) {
+    struct switch_frame *top = (struct switch_frame *)frame->stack - 1;
+    top->rbx = frame;
+    top->resume = wf_gate_first_entry;
+    context->sp = top;
+}
+
+void wf_context_start_at(struct wf_context *context, void *stack, void (*entry)(void *),
+                         void *argument) {
+    struct switch_frame *top = (struct switch_frame *)stack - 1;
+    *top = (struct switch_frame){.r12 = entry, .rbx = argument, .resume = wf_stack_first_call};
+    context->sp = top;
+}
+
+void wf_context_load_modes(const struct wf_context *from, const struct wf_context *to) {
+    if (from->mxcsr != to->mxcsr) __asm__ volatile("ldmxcsr %0" ::"m"(to->mxcsr));
+    if (from->x87_control != to->x87_control || from->x87_flags != to->x87_flags) {
+        /* Control, status and tag words; the register stack is empty across a call. */
+        uint32_t environment[7] = {to->x87_control, to->x87_flags, 0xffff};
+        __asm__ volatile("fnclex; fldenv %0" ::"m"(environment));
+    }
+    if (from->gs != to->gs) __asm__ volatile("wrgsbase %0" ::"r"(to->gs));
+    if (from->pkru != to->pkru) __asm__ volatile("wrpkru" ::"a"(to->pkru), "c"(0), "d"(0));
+}

@@ -1,0 +1,88 @@
+#include "runtime/arch/divert.h"
+
+#define FLAG_TRAP 0x100
+#define FLAG_ALIGNMENT_CHECK 0x40000
+
+struct fixup {
+    int32_t access, resume; /* relative to the field's own address */
+};
+
+#pragma GCC visibility push(hidden)
+extern const struct fixup __start_wf_fixups[], __stop_wf_fixups[];
+extern const char wf_syscall_window[], wf_syscall_window_end[];
+extern const char wf_gate_entered[], wf_gate_divert[], wf_gate_leaving[], wf_gate_left[];
+#pragma GCC visibility pop
+
+static bool within(const ucontext_t *context, const void *start, const void *end) {
+    uintptr_t pc = wf_interrupted_pc(context);
+    return pc >= (uintptr_t)start && pc < (uintptr_t)end;
+}
+
+bool wf_divert_user_access(ucontext_t *context) {
+    for (const struct fixup *f = __start_wf_fixups; f < __stop_wf_fixups; f++) {
+        if ((uintptr_t)&f->access + f->access != wf_interrupted_pc(context)) continue;
+        context->uc_mcontext.gregs[REG_RIP] = (greg_t)&f->resume + f->resume;
+        return true;
+    }
+    return false;
+}
+
+void wf_divert_syscall(ucontext_t *context) {
+    if (!within(context, wf_syscall_window, wf_syscall_window_end)) return;
+    greg_t *regs = context->uc_mcontext.gregs;
+    regs[REG_RAX] = regs[REG_RCX] ? -WF_ERESTARTSYS : -WF_ERESTARTNOINTR;
+    regs[REG_RIP] = (greg_t)wf_syscall_window_end;
+}
+
+bool wf_interrupted_program(const ucontext_t *context, const struct wf_frame *frame) {
+    return !frame->busy && !within(context, wf_gate_entry, wf_gate_entered) &&
+           !within(context, wf_gate_leaving, wf_gate_left);
+}
+
+static void resume_in_gate(ucontext_t *context, struct wf_frame *frame, int reason) {
+    greg_t *regs = context->uc_mcontext.gregs;
+    frame->busy = true;
+    regs[REG_RBX] = (greg_t)frame;
+    regs[REG_RSI] = reason;
+    regs[REG_RSP] = (greg_t)frame->stack;
+    regs[REG_RIP] = (greg_t)wf_gate_divert;
+    regs[REG_EFL] &= ~(greg_t)(FLAG_TRAP | FLAG_ALIGNMENT_CHECK);
+}
+
+void wf_divert_to_gate(ucontext_t *context, struct wf_frame *frame, int reason) {
+    __builtin_memcpy(&frame->regs, context->uc_mcontext.gregs, sizeof frame->regs);
+    frame->whole = reason != WF_GATE_TRAP;
+    resume_in_gate(context, frame, reason);
+}
+
+void wf_divert_to_attend(ucontext_t *context, struct wf_frame *frame) {
+    if (within(context, wf_gate_leaving, wf_gate_left))
+        resume_in_gate(context, frame, WF_GATE_ATTEND);
+    else if (wf_interrupted_program(context, frame))
+        wf_divert_to_gate(context, frame, WF_GATE_ATTEND);
+}
+
+bool wf_refuse_trapped_call(ucontext_t *context, long result) {
+    context->uc_mcontext.gregs[REG_RAX] = result;
+    return wf_interrupted_pc(context) == (uintptr_t)wf_syscall_window_end;
+}
+
+void wf_complete_trapped_call(ucontext_t *context, bool compat) {
+    greg_t *r = context->uc_mcontext.gregs;
+    if (!compat) {
+        r[REG_RAX] = wf_syscall6(r[REG_RAX], r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10],
+                                 r[REG_R8], r[REG_R9]);
+        return;
+    }
+    register greg_t sixth __asm__("r12") = r[REG_RBP];
+    __asm__ volatile("xchg %%r12, %%rbp; int $0x80; xchg %%r12, %%rbp"
+                     : "+a"(r[REG_RAX]), "+r"(sixth)
+                     : "b"(r[REG_RBX]), "c"(r[REG_RCX]), "d"(r[REG_RDX]), "S"(r[REG_RSI]),
+                       "D"(r[REG_RDI])
+                     : "r8", "r9", "r10", "r11", "memory");
+}
+
+struct wf_fault_detail wf_fault_detail(const ucontext_t *context) {
+    const greg_t *regs = context->uc_mcontext.gregs;
+    return (struct wf_fault_detail){regs[REG_ERR], regs[REG_TRAPNO], regs[REG_CR2]};
+}

@@ -1,0 +1,68 @@
+/* weft's own system calls. They lie in the text that dispatch exempts, return -errno, and touch
+ * no thread-local storage. */
+#ifndef WF_ARCH_SYSCALL_H
+#define WF_ARCH_SYSCALL_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+/* Numbers that are newer than the oldest supported kernel headers. */
+#ifndef SYS_fchmodat2
+#define SYS_fchmodat2 452
+#endif
+#ifndef SYS_futex_wake
+#define SYS_futex_wake 454
+#define SYS_futex_wait 455
+#define SYS_futex_requeue 456
+#endif
+#define WF_SYSCALL_LIMIT 512
+
+struct wf_call {
+    long nr;
+    long arg[6];
+};
+
+static inline long wf_syscall6(long nr, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(nr)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return nr;
+}
+
+#define WF_SIX_ARGS(nr, a, b, c, d, e, f, ...)                                                     \
+    nr, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)
+
+/* wf_sys(close, fd) */
+#define wf_sys(name, ...) WF_SYS_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define WF_SYS_PADDED(...) wf_syscall6(WF_SIX_ARGS(__VA_ARGS__))
+
+static inline long wf_syscall(const struct wf_call *call) {
+    const long *a = call->arg;
+    return wf_syscall6(call->nr, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static inline bool wf_failed(long result) {
+    return (unsigned long)result > -4096UL;
+}
+
+/* Makes the call unless *attention asks for an interruption. A weft signal handler that lands
+ * before the call, or that makes the kernel restart it, turns it into -WF_ERESTARTNOINTR or
+ * -WF_ERESTARTSYS: see wf_divert_syscall. */
+long wf_syscall_interruptible(const struct wf_call *call, const uint32_t *attention);
+
+/* Makes a clone, clone3, fork or vfork call. The child runs entry(argument) on `stack`, whatever
+ * stack the call names, and must not return. */
+long wf_syscall_clone(const struct wf_call *call, void *stack, void (*entry)(void *),
+                      void *argument);
+
+/* rt_sigreturn from the kernel-format context at `ucontext`. */
+_Noreturn void wf_syscall_sigreturn(void *ucontext);
+
+/* The sa_restorer of weft's own handlers. */
+void wf_signal_restorer(void);
+
+#endif

@@ -1,0 +1,70 @@
+#include "runtime/base/lock.h"
+
+#include "runtime/base/clock.h"
+#include "runtime/base/report.h"
+
+#include <linux/futex.h>
+
+enum { SPIN_ROUNDS = 100, YIELD_ROUNDS = 4 };
+#define NAP_NS (20 * WF_US)
+
+enum { NOTE_CLEAR, NOTE_POSTED, NOTE_SLEEPING };
+
+WF_STATE WF_OWN_LINE uint64_t wf_global_lock_count;
+
+void wf_backoff(unsigned *round) {
+    if (++*round <= SPIN_ROUNDS) {
+        wf_pause();
+    } else if (*round <= SPIN_ROUNDS + YIELD_ROUNDS) {
+        wf_sys(sched_yield);
+    } else { /* a real-time task's yield never lets an ordinary one run */
+        uint32_t nobody_wakes = 0;
+        struct timespec nap = wf_timespec(NAP_NS);
+        wf_sys(futex, &nobody_wakes, FUTEX_WAIT_PRIVATE, 0, &nap);
+    }
+}
+
+void wf_lock_slow(struct wf_lock *lock) {
+    unsigned round = 0;
+    while (wf_load(&lock->held) || wf_swap(&lock->held, 1)) wf_backoff(&round);
+}
+
+void wf_note_post(struct wf_note *note) {
+    if (wf_swap(&note->state, NOTE_POSTED) == NOTE_SLEEPING)
+        wf_sys(futex, &note->state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool wf_note_sleep(struct wf_note *note, int64_t deadline) {
+    struct timespec until = wf_timespec(deadline);
+    uint32_t seen = NOTE_CLEAR;
+    wf_cas(&note->state, &seen, NOTE_SLEEPING);
+    while (wf_load(&note->state) == NOTE_SLEEPING)
+        if (wf_sys(futex, &note->state, FUTEX_WAIT_BITSET_PRIVATE, NOTE_SLEEPING,
+                   deadline == WF_NEVER ? NULL : &until, 0, FUTEX_BITSET_MATCH_ANY) == -ETIMEDOUT)
+            break;
+    return wf_swap(&note->state, NOTE_CLEAR) == NOTE_POSTED;
+}
+
+#ifdef WF_DEBUG
+#define KERNEL_TID_LIMIT (1 << 22)
+
+/* Locks never cross a switch, so the kernel's tid names their holder. */
+static uint32_t *held_ranks(void) {
+    static uint32_t by_tid[KERNEL_TID_LIMIT];
+    return &by_tid[wf_sys(gettid)];
+}
+
+void wf_rank_acquire(enum wf_rank rank) {
+    uint32_t *held = held_ranks();
+    if (*held >> rank) wf_fatal("lock of rank %d taken while holding ranks %x", rank, *held);
+    *held |= 1U << rank;
+}
+
+void wf_rank_release(enum wf_rank rank) {
+    *held_ranks() &= ~(1U << rank);
+}
+
+void wf_assert_no_locks(void) {
+    if (*held_ranks()) wf_fatal("blocking while holding ranks %x", *held_ranks());
+}
+#endif

@@ -1,0 +1,33 @@
+/* weft's messages on standard error, and its reaction to a broken invariant. */
+#ifndef WF_BASE_REPORT_H
+#define WF_BASE_REPORT_H
+
+#include "runtime/base/base.h"
+
+/* Notes which file descriptor 2 is. Messages are dropped once another file has its place. */
+void wf_report_init(void);
+
+/* Whether descriptor 2 is still that file. */
+bool wf_report_reaches_stderr(void);
+
+/* Prints one line, with "weft: " before it and control characters replaced. See wf_format. */
+void wf_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints more state for wf_fatal, without locks or allocation. May be NULL. */
+extern void (*wf_fatal_detail)(void);
+
+_Noreturn void wf_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Ends the process by the default action of `signal`. */
+_Noreturn void wf_die_of(int signal);
+
+#define wf_assert(condition)                                                                       \
+    (wf_likely(condition) ? (void)0 : wf_fatal("%s:%d: %s", __FILE__, __LINE__, #condition))
+
+#ifdef WF_DEBUG
+#define wf_debug_assert(condition) wf_assert(condition)
+#else
+#define wf_debug_assert(condition) ((void)sizeof(condition))
+#endif
+
+#endif

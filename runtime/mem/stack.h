@@ -1,0 +1,67 @@
+/* The pool beneath thread stacks.
+ *
+ * glibc maps, guards, trims and unmaps a stack for each thread, and those four system calls cost
+ * a hundred times what the rest of its life does. The pool answers them from memory that stays
+ * mapped. Stacks of one size lie end to end in chunks, so that one's top and the next one's guard
+ * share a page table, and a guard is a marker in that table instead of a mapping of its own.
+ *
+ * Only the pool knows that a slot is not a mapping like any other. Before the program changes
+ * one, wf_stacks_expose makes it just that, and it is mapped afresh before it is used again. */
+#ifndef WF_MEM_STACK_H
+#define WF_MEM_STACK_H
+
+#include "runtime/base/base.h"
+
+enum wf_stack_state {
+    WF_STACK_FREE,     /* in the pool, or never handed out */
+    WF_STACK_IN_USE,   /* handed out */
+    WF_STACK_TRIMMED,  /* handed out, and nobody needs what lies below `trim` */
+    WF_STACK_TRIMMING, /* sysmon is giving that part back */
+    WF_STACK_GONE,     /* unmapped for good; the addresses may be someone else's */
+};
+
+/* Owned by whoever holds the stack, except for `state`. */
+struct wf_stack {
+    struct wf_link link;
+    struct wf_stack_chunk *chunk;
+    char *base;
+    size_t size;
+    size_t guard, wanted_guard;
+    char *trim;
+    char *written;  /* what lies above this must be cleared for the next thread; NULL if nothing */
+    uint32_t state; /* atomic */
+    uint16_t idle_since; /* in scavenger passes */
+    bool exposed;
+    bool guard_is_marker;
+};
+
+/* A readable and writable stack of `size` bytes whose thread descriptor reads as zero, or NULL
+ * if the caller should map one itself. */
+struct wf_stack *wf_stack_get(unsigned shard, size_t size);
+void wf_stack_put(unsigned shard, struct wf_stack *stack);
+
+/* The handed-out stack that holds `address`, or NULL. Takes no lock. */
+struct wf_stack *wf_stack_find(const void *address);
+
+/* A thread whose descriptor is at `descriptor` is about to run on it: installs wanted_guard.
+ * False if the kernel refuses. */
+bool wf_stack_activate(struct wf_stack *stack, char *descriptor);
+
+/* Its thread is ending and needs nothing below `end`. sysmon releases that if it stays idle. */
+void wf_stack_trim(struct wf_stack *stack, char *end);
+
+/* The program is about to change the mapping of this range, or to unmap it. */
+void wf_stacks_expose(uintptr_t start, size_t size, bool unmapping);
+
+/* Pools no more stacks, and unmaps the free ones: for when address space or locked memory is
+ * limited. */
+void wf_stacks_stop_pooling(void);
+
+/* Gives back the memory of stacks that were idle at the previous call too. Returns whether any
+ * are left for another call. */
+bool wf_stacks_scavenge(void);
+
+/* Set when stacks fall idle, and cleared by wf_stacks_scavenge. Atomic. */
+extern bool wf_stacks_idle;
+
+#endif

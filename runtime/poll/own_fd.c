@@ -1,0 +1,124 @@
+#include "runtime/poll/own_fd.h"
+
+#include "runtime/base/lock.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+
+/* Just above what select can name. Higher numbers would make every fork copy a larger table. */
+#define PREFERRED_FD 1024
+#define ROOM 16
+
+struct own {
+    uint32_t number; /* atomic: the descriptor times two, plus which of `users` counts its uses */
+    uint32_t users[2];
+} WF_OWN_LINE;
+
+static WF_STATE struct own owned[WF_OWN_COUNT];
+static WF_STATE int numbers[WF_OWN_COUNT] WF_OWN_LINE; /* atomic: a copy that is seldom written */
+
+long wf_own_duplicate(int fd) {
+    long copy = -EMFILE;
+    for (int floor = PREFERRED_FD; copy < 0 && floor >= 3;
+         floor = floor == PREFERRED_FD ? floor - ROOM : floor * 3 / 4)
+        copy = wf_sys(fcntl, fd, F_DUPFD_CLOEXEC, floor);
+    return copy;
+}
+
+static long adopt(enum wf_own which, long fd) {
+    if (fd < 0) return fd;
+    long high = wf_own_duplicate((int)fd);
+    wf_sys(close, fd);
+    if (high < 0) return high;
+    owned[which].number = (uint32_t)high * 2;
+    numbers[which] = (int)high;
+    return 0;
+}
+
+static long watch(enum wf_own epoll, enum wf_own which, uint32_t events) {
+    struct epoll_event event = {events, {.u64 = ~(uint64_t)which}};
+    return wf_sys(epoll_ctl, numbers[epoll], EPOLL_CTL_ADD, numbers[which], &event);
+}
+
+static long open_all(void) {
+    uint64_t every_signal = ~0UL;
+    long error = 0;
+    for (enum wf_own which = 0; which < WF_OWN_COUNT && !error; which++) {
+        int clock = which == WF_OWN_CLOCK_CHANGE ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+        if (which == WF_OWN_POLLER || which == WF_OWN_SYSMON)
+            error = adopt(which, wf_sys(epoll_create1, EPOLL_CLOEXEC));
+        else if (which == WF_OWN_SIGNALS)
+            error = adopt(which, wf_sys(signalfd4, -1, &every_signal, 8, SFD_CLOEXEC));
+        else
+            error = adopt(which, wf_sys(timerfd_create, clock, TFD_CLOEXEC | TFD_NONBLOCK));
+    }
+    if (!error) error = watch(WF_OWN_POLLER, WF_OWN_POLLER_ALARM, EPOLLIN);
+    if (!error) error = watch(WF_OWN_SYSMON, WF_OWN_SYSMON_ALARM, EPOLLIN);
+    if (!error) error = watch(WF_OWN_SYSMON, WF_OWN_SIGNALS, EPOLLIN | EPOLLET);
+    if (!error) error = watch(WF_OWN_SYSMON, WF_OWN_CLOCK_CHANGE, EPOLLIN | EPOLLET);
+    return error;
+}
+
+long wf_own_open(void) {
+    /* Where the hard limit allows, take numbers above the soft one: the program loses none. */
+    struct rlimit limit = {0};
+    wf_sys(getrlimit, RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {PREFERRED_FD + ROOM, limit.rlim_max};
+    bool restore = limit.rlim_cur < raised.rlim_cur && !wf_sys(setrlimit, RLIMIT_NOFILE, &raised);
+    long error = open_all();
+    if (restore) wf_sys(setrlimit, RLIMIT_NOFILE, &limit);
+    if (error) wf_own_close();
+    return error;
+}
+
+void wf_own_close(void) {
+    for (enum wf_own which = 0; which < WF_OWN_COUNT; which++) {
+        if (numbers[which]) wf_sys(close, numbers[which]);
+        numbers[which] = 0;
+    }
+}
+
+struct wf_own_use wf_own_hold(enum wf_own which) {
+    struct own *own = &owned[which];
+    for (;;) {
+        uint32_t number = wf_load(&own->number);
+        struct wf_own_use use = {(int)(number / 2), &own->users[number % 2]};
+        wf_add(use.users, 1); /* either the mover sees this use, or the next load sees the move */
+        if (wf_load(&own->number) == number) return use;
+        wf_own_drop(use);
+    }
+}
+
+void wf_own_drop(struct wf_own_use use) {
+    wf_add(use.users, -1);
+}
+
+enum wf_own wf_own_which(int fd) {
+    enum wf_own which = 0;
+    while (which < WF_OWN_COUNT && wf_load(&numbers[which]) != fd) which++;
+    return which;
+}
+
+int wf_own_next(unsigned from) {
+    unsigned lowest = ~0U;
+    for (enum wf_own which = 0; which < WF_OWN_COUNT; which++) {
+        unsigned fd = (unsigned)wf_load(&numbers[which]);
+        if (fd >= from && fd < lowest) lowest = fd;
+    }
+    return (int)lowest;
+}
+
+long wf_own_move(enum wf_own which, void (*wake)(void)) {
+    struct own *own = &owned[which];
+    uint32_t old = wf_load(&own->number);
+    long fd = wf_own_duplicate((int)(old / 2));
+    if (fd < 0) return fd;
+    wf_store_fenced(&own->number, (uint32_t)fd * 2 + !(old % 2));
+    wf_store(&numbers[which], (int)fd);
+    for (unsigned round = 0; wf_load(&own->users[old % 2]); wf_backoff(&round)) wake();
+    wf_sys(close, old / 2);
+    return 0;
+}

@@ -1,0 +1,75 @@
+/* Bound Gs: those with state that lives in a kernel task.
+ *
+ * A bound G has an M to itself for life, and needs no P: the kernel schedules it, as it does a
+ * native thread, so its priority and affinity mean what they should. */
+#include "runtime/sched/internal.h"
+
+static long spawn_clean(void *self) {
+    return (long)wf_m_spawn(self, wf_m_schedule);
+}
+
+static struct wf_m *clean_m(struct wf_m *self) {
+    struct wf_m *m = wf_m_take_idle(true);
+    if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
+    return m ? m : (struct wf_m *)wf_m_call(wf_sched.sysmon, spawn_clean, wf_sched.sysmon);
+}
+
+static void dedicate_locked(struct wf_m *m, struct wf_g *g) {
+    wf_store(&m->dedicated, true);
+    wf_store(&m->bound_g, g);
+    wf_store_release(&g->bound, m); /* pairs with the loads before each post of m's note */
+}
+
+/* Sends a G that is running elsewhere to its M. Any other goes there when it next would run. */
+static void summon(struct wf_g *g, struct wf_g *target) {
+    wf_or(&target->frame.attention, WF_ATTEND_RESCHEDULE);
+    if (target == g) {
+        wf_reschedule(g);
+        return;
+    }
+    for (struct wf_m *m; (m = wf_load(&target->m));) {
+        uint32_t state = wf_load_acquire(&m->state);
+        if (wf_load(&m->g) != target || state & WF_M_SYSCALL || wf_m_kick(m, state)) return;
+    }
+}
+
+struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason) {
+    int tid = wf_load(&target->tid);
+    struct wf_m *fresh = NULL;
+    if (!wf_load(&target->bound)) fresh = target == wf_sched.main ? wf_sched.leader : clean_m(g->m);
+
+    wf_lock(&target->lock, WF_RANK_G);
+    bool alive = tid && wf_load(&target->tid) == tid;
+    if (alive && fresh && !target->bound) {
+        dedicate_locked(fresh, target);
+        g->m->count.bindings++;
+    }
+    struct wf_m *m = alive ? target->bound : NULL;
+    if (m && reason > target->binding) wf_store(&target->binding, reason);
+    wf_unlock(&target->lock, WF_RANK_G);
+
+    if (fresh && fresh != m && fresh != wf_sched.leader) {
+        fresh->retire = true;
+        wf_note_post(&fresh->note);
+    }
+    if (m && wf_load(&target->m) != m) summon(g, target);
+    return m;
+}
+
+bool wf_bind_child(struct wf_g *parent, struct wf_g *child) {
+    enum wf_binding reason = wf_load(&parent->binding);
+    if (reason < WF_BOUND_SCHEDULE) return true;
+    wf_bind(parent, parent, reason); /* another G may have bound it a moment ago */
+    struct wf_m *m = wf_m_spawn(parent->m, wf_m_schedule);
+    if (!m) return false;
+    child->binding = reason;
+    child->priority = wf_load(&parent->priority);
+    dedicate_locked(m, child);
+    parent->m->count.bindings++;
+    return true;
+}
+
+struct wf_g *wf_g_bound_to(long task) {
+    WF_EACH_M(m) if (wf_load(&m->tid) == task) return wf_load(&m->bound_g);
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* Each G's CPU clock.
+ *
+ * Reading the kernel's clock at every switch would cost more than the switch. A short run is
+ * charged its elapsed time instead. A long one may have blocked or lost its CPU, so it is charged
+ * what the M's own clock shows beyond all that has been charged already. */
+#include "runtime/sched/internal.h"
+
+static int64_t used_in_run(const struct wf_m *m, int64_t clock, int64_t elapsed) {
+    return wf_max(0, wf_min(clock - wf_load(&m->cpu_charged), elapsed));
+}
+
+int64_t wf_charge_long_run(struct wf_m *m, int64_t elapsed) {
+    int64_t clock = wf_task_cpu_time(0), used = used_in_run(m, clock, elapsed);
+    wf_store(&m->cpu_charged, clock);
+    return used;
+}
+
+int64_t wf_g_cpu_time(struct wf_g *g) {
+    int64_t total = wf_load_acquire(&g->cpu_time);
+    struct wf_m *m = wf_load(&g->m);
+    if (m && wf_load(&m->g) == g) {
+        int64_t start = wf_load_acquire(&m->run_start), clock = wf_task_cpu_time(wf_load(&m->tid));
+        int64_t used = used_in_run(m, clock, wf_stamp() - start);
+        if (wf_load(&m->run_start) == start && wf_load(&g->cpu_time) == total) total += used;
+    }
+    for (int64_t reported = wf_load(&g->cpu_reported);;)
+        if (total <= reported || wf_cas(&g->cpu_reported, &reported, total))
+            return wf_max(total, reported);
+}

@@ -1,0 +1,168 @@
+/* What the scheduler's files share among themselves. */
+#ifndef WF_SCHED_INTERNAL_H
+#define WF_SCHED_INTERNAL_H
+
+#include "runtime/base/report.h"
+#include "runtime/poll/alarm.h"
+#include "runtime/sched/sched.h"
+
+/* Moving a G to another CPU costs about this much in cache misses; shorter runs stay together. */
+#define WF_FINE_RUN_NS 500
+/* Waking an M costs about this much, so a shorter wait is not worth one. */
+#define WF_WAKE_COST_NS (3 * WF_US)
+/* A G whose runs are shorter is light: it may displace a hog, and its P is attentive. */
+#define WF_LIGHT_RUN_NS (50 * WF_US)
+/* A hog keeps its P at least this long. */
+#define WF_MIN_RUN_NS (100 * WF_US)
+/* The time slice when Gs wait. Programs that spin were tuned on the kernel's, which is no longer.
+ */
+#define WF_SLICE_NS (3 * WF_MS)
+/* Timers that fall this close together are served by one wake-up. */
+#define WF_TIMER_SLACK_NS (10 * WF_US)
+/* sysmon's longest tick while anything waits. */
+#define WF_TICK_NS WF_MS
+
+struct wf_sched {
+    /* No writes after start-up, but for the rare ones marked atomic. */
+    struct wf_config config;
+    struct wf_p *ps;
+    struct wf_m *leader, *sysmon;
+    struct wf_g *main;
+    struct wf_m *all_ms; /* atomic */
+    int pid;
+    bool poller_used; /* atomic: some G has waited for a descriptor */
+    bool resting;     /* atomic: sysmon's next tick is far off */
+    bool loose_seen;  /* atomic: some M runs a G without a P */
+
+    struct wf_lock lock WF_OWN_LINE;
+    struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
+    uint32_t spare_ms;                         /* guarded by lock: idle Ms that may retire */
+    uint32_t spinning;                         /* atomic: Ms that look for work */
+    bool polling;                              /* atomic: an M blocks on the poller */
+
+    /* The global queue. Hogs, which have used up a slice, wait behind all others. */
+    struct wf_lock queue_lock WF_OWN_LINE;
+    struct wf_list woken, hogs; /* guarded by queue_lock */
+
+    struct wf_alarm poller_alarm, sysmon_alarm;
+};
+extern struct wf_sched wf_sched;
+
+#define WF_EACH_P(p)                                                                               \
+    for (struct wf_p *p = wf_sched.ps; p < wf_sched.ps + wf_sched.config.procs; p++)
+#define WF_EACH_M(m) for (struct wf_m *m = wf_load_acquire(&wf_sched.all_ms); m; m = m->next)
+
+static inline struct wf_g *wf_g_pop(struct wf_list *list) {
+    struct wf_link *link = wf_list_pop(list);
+    return link ? wf_container(link, struct wf_g, link) : NULL;
+}
+
+static inline bool wf_any_idle_p(void) {
+    return wf_load(&wf_sched.idle_ps.length);
+}
+
+static inline bool wf_global_work(void) {
+    return wf_load(&wf_sched.woken.length) || wf_load(&wf_sched.hogs.length);
+}
+
+static inline uint32_t wf_random(struct wf_m *m) {
+    m->random = m->random * 6364136223846793005UL + 1442695040888963407UL;
+    return (uint32_t)(m->random >> 32);
+}
+
+/* gtable.c */
+bool wf_gtable_init(void);
+struct wf_g *wf_g_take(struct wf_m *self);
+
+/* cputime.c: ends the accounting of a run and returns the CPU time that it took. */
+int64_t wf_charge_long_run(struct wf_m *m, int64_t elapsed);
+
+static inline int64_t wf_charge(struct wf_m *m, struct wf_g *g, int64_t now) {
+    int64_t run = now - m->run_start;
+    if (wf_unlikely((uint64_t)run > WF_MIN_RUN_NS))
+        run = wf_charge_long_run(m, run);
+    else
+        m->cpu_charged += run;
+    wf_store(&m->run_start, now);
+    if (g) wf_store(&g->cpu_time, g->cpu_time + run);
+    return run;
+}
+
+/* switch.c */
+void wf_switch_away(struct wf_g *g);
+void wf_run_from_m(struct wf_m *m, struct wf_g *g);
+
+/* ready.c */
+void wf_queue_overflow(struct wf_p *p, struct wf_g *g);
+void wf_queue_all(struct wf_m *m, struct wf_list *claimed);
+void wf_inject(struct wf_m *self, struct wf_list *claimed);
+void wf_queue_hog(struct wf_g *g);
+struct wf_g *wf_take_woken(struct wf_p *p);
+struct wf_g *wf_take_hog(void);
+void wf_before_long_run(struct wf_m *m, const struct wf_g *g);
+
+static inline void wf_queue_local(struct wf_p *p, struct wf_g *g) {
+    if (wf_unlikely(!wf_runq_put(&p->runq, g))) wf_queue_overflow(p, g);
+}
+
+static inline struct wf_g *wf_take_local(struct wf_p *p) {
+    struct wf_g *g = wf_runq_swap_next(&p->runq, NULL);
+    return g ? g : wf_runq_get(&p->runq);
+}
+
+/* procs.c */
+bool wf_p_acquire(struct wf_m *m);
+void wf_p_release(struct wf_m *m);
+void wf_p_hand_off(struct wf_m *self, struct wf_p *p);
+void wf_wake_p(struct wf_m *self);
+bool wf_p_attentive(const struct wf_p *p, int64_t now);
+bool wf_any_attentive_p(int64_t now);
+
+/* idle.c */
+struct wf_g *wf_find_work(struct wf_m *m);
+struct wf_g *wf_steal_surplus(struct wf_m *m);
+
+/* machine.c */
+struct wf_m *wf_m_new(void);
+struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *));
+bool wf_m_may_spawn(const struct wf_m *self);
+void wf_m_schedule(struct wf_m *m);
+long wf_m_take_task(struct wf_m *m);
+struct wf_m *wf_m_take_idle(bool to_dedicate);
+void wf_m_rest(struct wf_m *m);
+_Noreturn void wf_m_exit(struct wf_m *m);
+bool wf_ms_retire(int64_t now);
+void wf_ms_freeze(bool frozen);
+
+/* kick.c */
+bool wf_m_kick(struct wf_m *m, uint32_t state);
+void wf_m_serve(struct wf_m *m);
+
+/* park.c */
+bool wf_unpark(struct wf_g *g);
+
+/* timers.c */
+bool wf_timer_start(struct wf_p *p, struct wf_g *g, int64_t when);
+bool wf_timer_stop(struct wf_p *p, struct wf_g *g);
+void wf_timers_expire(struct wf_p *p, int64_t now, struct wf_list *claimed);
+int64_t wf_timers_earliest(void);
+void wf_timers_cover(int64_t when);
+void wf_timers_watch_clock(void);
+void wf_timers_clock_changed(struct wf_m *self);
+
+/* netpoll.c */
+void wf_netpoll(struct wf_m *m, bool block, struct wf_list *claimed);
+
+/* sysmon.c */
+void wf_sysmon_run(struct wf_m *m);
+void wf_sysmon_by(int64_t when);
+void wf_sysmon_rouse(void);
+void wf_sysmon_set_eager(bool eager);
+
+/* Call after making work that only sysmon might notice. */
+static inline void wf_sysmon_watch(void) {
+    wf_compiler_fence(); /* sysmon supplies the other half of the fence, with membarrier */
+    if (wf_unlikely(wf_load(&wf_sched.resting))) wf_sysmon_rouse();
+}
+
+#endif

@@ -1,0 +1,109 @@
+/* A G in a system call that may block.
+ *
+ * Its M keeps the P, since most calls return at once, and sysmon retakes the P if this one does
+ * not. The G remembers that, and next time gives the P away first. When it comes back and no P is
+ * idle, it runs on for a while without one: a thread that goes from one short wait to the next
+ * then keeps its M and costs what it does natively, where queueing for a P would add two context
+ * switches to each wait. */
+#include "runtime/sched/internal.h"
+
+/* A call that takes longer than this was worth giving the P away for. */
+#define SLOW_CALL_NS (15 * WF_US)
+#define QUICK_CALLS_TO_FORGET 3
+
+static inline uint32_t enter(struct wf_m *m) {
+    for (unsigned round = 0;; wf_backoff(&round)) {
+        uint32_t state = wf_load(&m->state) & ~WF_M_KICKED;
+        uint32_t inside = (state + WF_M_SEQUENCE) | WF_M_SYSCALL;
+        if (wf_likely(wf_cas(&m->state, &state, inside))) return inside;
+    }
+}
+
+/* Returns whether sysmon has taken the P. */
+static WF_NOINLINE bool leave_slow(struct wf_m *m) {
+    for (unsigned round = 0;; wf_backoff(&round)) {
+        uint32_t state = wf_load(&m->state) & ~WF_M_KICKED;
+        if (state & WF_M_RETAKEN) wf_store(&m->p, NULL);
+        if (wf_cas(&m->state, &state, state & ~(WF_M_SYSCALL | WF_M_RETAKEN)))
+            return state & WF_M_RETAKEN;
+    }
+}
+
+static void come_back(struct wf_g *g, bool blocked, int64_t now) {
+    struct wf_m *m = g->m;
+    if (m->dedicated) return;
+    if (blocked) {
+        wf_charge(m, g, now);
+        wf_store(&m->woke_at, 0);
+        wf_store(&m->loose_since, now);
+        g->slice_used = 0;
+    }
+    if (wf_p_acquire(m)) return;
+    if (now - m->loose_since > WF_TICK_NS) wf_or(&g->frame.attention, WF_ATTEND_RESCHEDULE);
+    if (!wf_load(&wf_sched.loose_seen)) wf_store_fenced(&wf_sched.loose_seen, true);
+    wf_sysmon_watch();
+}
+
+static void give_p_away(struct wf_m *m) {
+    struct wf_p *p = m->p;
+    if (!p) return;
+    wf_store(&m->loose_since, wf_stamp());
+    wf_store(&m->p, NULL);
+    wf_p_hand_off(m, p);
+}
+
+static uint64_t call_bit(const struct wf_call *call) {
+    return 1UL << (call->nr & 63);
+}
+
+static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *call) {
+    struct wf_m *m = g->m;
+    give_p_away(m);
+    enter(m);
+    int64_t began = wf_stamp();
+    long result = wf_syscall_interruptible(call, &g->frame.attention);
+    int64_t now = wf_stamp();
+    leave_slow(m);
+    bool blocked = now - began > SLOW_CALL_NS;
+    if (blocked) {
+        g->slow_calls |= call_bit(call);
+        g->quick_calls = 0;
+    } else if (g->slow_calls & call_bit(call) && ++g->quick_calls >= QUICK_CALLS_TO_FORGET) {
+        g->slow_calls &= ~call_bit(call);
+    }
+    come_back(g, blocked, now);
+    return result;
+}
+
+long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool *kicked) {
+    wf_assert_no_locks();
+    struct wf_m *m = g->m;
+    uint32_t kicks = wf_load(&m->kicks);
+    long result;
+    if (wf_unlikely(slow || !m->p || g->slow_calls & call_bit(call))) {
+        result = call_without_p(g, call);
+    } else {
+        uint32_t state = enter(m);
+        result = wf_syscall_interruptible(call, &g->frame.attention);
+        if (wf_unlikely(!wf_cas(&m->state, &state, state & ~WF_M_SYSCALL)) && leave_slow(m)) {
+            g->slow_calls |= call_bit(call);
+            g->quick_calls = QUICK_CALLS_TO_FORGET - 1; /* its M may only have lost its CPU */
+            come_back(g, true, wf_stamp());
+        }
+    }
+    *kicked = wf_load(&m->kicks) != kicks;
+    return result;
+}
+
+void wf_kernel_enter(struct wf_g *g) {
+    enter(g->m);
+    /* Nobody kicks an M that seems to have a kick on its way. */
+    for (unsigned round = 0; wf_or(&g->m->state, WF_M_KICKED) & WF_M_KICKED;) wf_backoff(&round);
+}
+
+void wf_kernel_leave(struct wf_g *g) {
+    wf_and(&g->m->state, ~WF_M_KICKED);
+    wf_m_serve(g->m);
+    leave_slow(g->m);
+    if (!g->m->p) come_back(g, true, wf_stamp());
+}

@@ -1,0 +1,251 @@
+/* The life of an M: a raw clone that glibc knows nothing of.
+ *
+ * One mapping holds its stack, its signal stack and its record. The signal stack starts with a
+ * pointer to the record, which is how a handler finds its M whatever FS and GS hold. */
+#include "runtime/mem/gate_stack.h"
+#include "runtime/mem/pages.h"
+#include "runtime/sched/internal.h"
+
+#include <linux/sched.h>
+#include <sys/prctl.h>
+
+#define STACK_SIZE (32 * 1024UL)
+#define SIGNAL_STACK_SIZE (32 * 1024UL)
+#define RETIRE_AFTER_NS (400 * WF_MS)
+
+#pragma GCC visibility push(hidden)
+extern const char __ehdr_start[], __etext[];
+#pragma GCC visibility pop
+
+struct mapping {
+    char guard[WF_PAGE];
+    char stack[STACK_SIZE];
+    char signal_stack[SIGNAL_STACK_SIZE];
+    struct wf_m m;
+    void (*body)(struct wf_m *);
+    bool child_of_sysmon;
+};
+
+static WF_STATE struct {
+    uint32_t under_way; /* atomic */
+    bool frozen;        /* atomic */
+} spawns;
+
+static struct mapping *mapping_of(struct wf_m *m) {
+    return wf_container(m, struct mapping, m);
+}
+
+struct wf_m *wf_m_interrupted(const ucontext_t *context) {
+    const stack_t *stack = &context->uc_stack;
+    if (stack->ss_size != SIGNAL_STACK_SIZE) return NULL;
+    struct wf_m *m = &wf_container(stack->ss_sp, struct mapping, signal_stack)->m;
+    return *(struct wf_m **)stack->ss_sp == m ? m : NULL;
+}
+
+static struct wf_m *reuse_ended(void) {
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    struct wf_link *oldest = wf_sched.ended_ms.head;
+    struct wf_m *m = oldest ? wf_container(oldest, struct wf_m, link) : NULL;
+    if (m && wf_load_acquire(&m->tid)) m = NULL; /* its task is still on its way out */
+    if (m) wf_list_pop(&wf_sched.ended_ms);
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    return m;
+}
+
+static struct wf_m *map_new(void) {
+    struct mapping *mapping = wf_pages_map(sizeof *mapping);
+    if (!mapping) return NULL;
+    if (!wf_gate_stacks_reserve(1)) {
+        wf_pages_unmap(mapping, sizeof *mapping);
+        return NULL;
+    }
+    if (wf_sys(madvise, mapping, WF_PAGE, MADV_GUARD_INSTALL))
+        wf_sys(mprotect, mapping, WF_PAGE, PROT_NONE);
+    struct wf_m *m = &mapping->m;
+    m->tcb.self = &m->tcb;
+    m->tcb.stack_guard = ((struct wf_tcb *)wf_tls_base())->stack_guard;
+    m->next = wf_load(&wf_sched.all_ms);
+    while (!wf_cas(&wf_sched.all_ms, &m->next, m)) continue;
+    m->shard = m->next ? m->next->shard + 1 : 0;
+    m->random = wf_sched.config.seed + m->shard;
+    return m;
+}
+
+struct wf_m *wf_m_new(void) {
+    struct wf_m *m = reuse_ended();
+    if (!m && !(m = map_new())) return NULL;
+    m->context.tls = (uintptr_t)&m->tcb;
+    m->timer_p = wf_sched.ps;
+    m->cpu_charged = 0;
+    m->note.state = 0;
+    m->dedicated = m->pinned = m->retire = m->stacks_released = false;
+    wf_store(&m->state, m->state & ~WF_M_KICKED);
+    return m;
+}
+
+static void run_leader(void *m) {
+    wf_finish_first_switch(m);
+    wf_m_schedule(m);
+}
+
+/* Makes the calling task that M. */
+long wf_m_take_task(struct wf_m *m) {
+    struct mapping *mapping = mapping_of(m);
+    long error = wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, __ehdr_start,
+                        (uintptr_t)__etext - (uintptr_t)__ehdr_start, NULL);
+    if (error) return error;
+    *(struct wf_m **)mapping->signal_stack = m;
+    stack_t stack = {.ss_sp = mapping->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+    error = wf_sys(sigaltstack, &stack, NULL);
+    if (error) wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
+    if (m == wf_sched.leader)
+        wf_context_start_at(&m->context, mapping->stack + STACK_SIZE, run_leader, m);
+    return error;
+}
+
+static void start(void *argument) {
+    struct wf_m *m = argument;
+    struct mapping *mapping = mapping_of(m);
+    if (mapping->child_of_sysmon) wf_sysmon_set_eager(false);
+    if (mapping->body == wf_m_schedule) {
+        if (wf_m_take_task(m)) wf_fatal("a new M cannot turn on system call dispatch");
+        wf_set_task_mask(~WF_RESERVED_SIGNALS);
+    }
+    mapping->body(m);
+    wf_m_exit(m);
+}
+
+static void list_as_ended(struct wf_m *m) {
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    wf_list_push(&wf_sched.ended_ms, &m->link);
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+}
+
+/* A bound M's task has state that a new M must not inherit. */
+bool wf_m_may_spawn(const struct wf_m *self) {
+    return self && !wf_load(&self->bound_g);
+}
+
+/* The new M waits for its note. NULL if the kernel refuses, or during a broadcast. */
+struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *)) {
+    wf_add(&spawns.under_way, 1);
+    struct wf_m *m = wf_load(&spawns.frozen) ? NULL : wf_m_new();
+    if (m) {
+        struct mapping *mapping = mapping_of(m);
+        mapping->body = body;
+        mapping->child_of_sysmon = self == wf_sched.sysmon;
+        char *top = mapping->stack + STACK_SIZE;
+        struct wf_call call = {SYS_clone,
+                               {CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                                    CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID |
+                                    CLONE_CHILD_CLEARTID,
+                                (long)top, (long)&m->tid, (long)&m->tid, (long)&m->tcb}};
+        uint64_t mask = wf_set_task_mask(~0UL); /* until it has a signal stack */
+        long tid = wf_syscall_clone(&call, top, start, m);
+        wf_set_task_mask(mask);
+        self->count.ms += tid > 0;
+        if (tid < 0) list_as_ended(m), m = NULL;
+    }
+    wf_add(&spawns.under_way, -1);
+    return m;
+}
+
+/* While frozen, no M is made. */
+void wf_ms_freeze(bool frozen) {
+    wf_store_fenced(&spawns.frozen, frozen);
+    for (unsigned round = 0; frozen && wf_load(&spawns.under_way);) wf_backoff(&round);
+}
+
+void wf_m_exit(struct wf_m *m) {
+    wf_set_task_mask(~0UL);
+    list_as_ended(m);
+    for (;;) wf_sys(exit, 0);
+}
+
+static void run_bound_g(struct wf_m *m) {
+    for (struct wf_g *g; (g = wf_load_acquire(&m->bound_g));) {
+        wf_run_from_m(m, g);
+        wf_note_sleep(&m->note, WF_NEVER);
+    }
+    /* The leader stays: without it /proc/self stops working and the process looks dead. */
+    while (m == wf_sched.leader) wf_note_sleep(&m->note, WF_NEVER);
+}
+
+void wf_m_schedule(struct wf_m *m) {
+    wf_note_sleep(&m->note, WF_NEVER);
+    if (m->retire) return;
+    for (struct wf_g *g; (g = m->held ? m->held : wf_find_work(m));) {
+        m->held = NULL;
+        struct wf_m *bound = wf_load_acquire(&g->bound);
+        if (bound)
+            wf_note_post(&bound->note);
+        else
+            wf_run_from_m(m, g);
+    }
+    run_bound_g(m);
+}
+
+static struct wf_m *pop_idle_locked(struct wf_list *list) {
+    struct wf_link *link = wf_list_pop(list);
+    return link ? wf_container(link, struct wf_m, link) : NULL;
+}
+
+/* The caller gives it a P or a G, and posts its note. */
+struct wf_m *wf_m_take_idle(bool to_dedicate) {
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    struct wf_m *m = pop_idle_locked(&wf_sched.idle_ms);
+    if (m && m->pinned && to_dedicate) { /* a dedicated M ends with its G */
+        wf_list_push_front(&wf_sched.idle_ms, &m->link);
+        m = NULL;
+    }
+    if (m && !m->pinned) wf_sched.spare_ms--;
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    return m;
+}
+
+void wf_m_rest(struct wf_m *m) {
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    m->idle_since = wf_stamp();
+    wf_list_push_front(&wf_sched.idle_ms, &m->link);
+    wf_sched.spare_ms += !m->pinned;
+    bool surplus = wf_sched.spare_ms > wf_sched.config.procs;
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    if (surplus) wf_sysmon_by(wf_now() + RETIRE_AFTER_NS);
+    wf_note_sleep(&m->note, WF_NEVER);
+    if (m->retire) wf_m_exit(m);
+}
+
+static bool release_ended_stacks_locked(void) {
+    bool pending = false;
+    for (struct wf_link *link = wf_sched.ended_ms.head; link; link = link->next) {
+        struct wf_m *m = wf_container(link, struct wf_m, link);
+        if (m->stacks_released) continue;
+        m->stacks_released = !wf_load_acquire(&m->tid);
+        if (m->stacks_released)
+            wf_pages_release(mapping_of(m)->stack, STACK_SIZE + SIGNAL_STACK_SIZE);
+        pending |= !m->stacks_released;
+    }
+    return pending;
+}
+
+/* Ends the Ms beyond one for each P that have long been idle. Returns whether to call again. */
+bool wf_ms_retire(int64_t now) {
+    struct wf_list kept = {0}, retired = {0};
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    uint32_t spare = 0;
+    for (struct wf_m *m; (m = pop_idle_locked(&wf_sched.idle_ms));) { /* the latest first */
+        bool keep =
+            m->pinned || spare < wf_sched.config.procs || now - m->idle_since < RETIRE_AFTER_NS;
+        spare += keep && !m->pinned;
+        wf_list_push(keep ? &kept : &retired, &m->link);
+    }
+    wf_list_append(&wf_sched.idle_ms, &kept);
+    wf_sched.spare_ms = spare;
+    bool again = release_ended_stacks_locked() || retired.head || spare > wf_sched.config.procs;
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    for (struct wf_m *m; (m = pop_idle_locked(&retired));) {
+        m->retire = true;
+        wf_note_post(&m->note);
+    }
+    return again;
+}

@@ -1,0 +1,44 @@
+/* The poller: Gs that wait for descriptors.
+ *
+ * A descriptor is registered once, edge-triggered. Each event bumps a counter, and a G waits for
+ * that counter to move on from the value that it read before its call said EAGAIN. An event wakes
+ * every G that only watches, but just one that will read or write; that one passes the wake-up on
+ * with wf_pollee_pass, since there may be more than it took. */
+#ifndef WF_SCHED_NETPOLL_H
+#define WF_SCHED_NETPOLL_H
+
+#include "runtime/sched/wait.h"
+
+enum wf_direction { WF_INPUT, WF_OUTPUT };
+
+/* The memory of a pollee is never unmapped, since events for it may come late. */
+struct wf_pollee {
+    uint32_t events[2]; /* by direction; written under their buckets' locks */
+    uint8_t registered; /* a bit for each direction; guarded by the owner's lock */
+};
+
+/* Has the poller report `direction` for fd. Returns 0 or -errno. */
+long wf_pollee_register(struct wf_pollee *pollee, int fd, enum wf_direction direction);
+
+/* Before fd is closed. `shared` says that the file may stay open elsewhere. */
+void wf_pollee_forget(struct wf_pollee *pollee, int fd, bool shared);
+
+static inline uint32_t wf_pollee_events(const struct wf_pollee *pollee,
+                                        enum wf_direction direction) {
+    return wf_load_acquire(&pollee->events[direction]);
+}
+
+enum wf_wake wf_pollee_wait(struct wf_g *g, struct wf_pollee *pollee, enum wf_direction direction,
+                            uint32_t seen, struct wf_deadline deadline);
+
+/* Queues a waiter that pokes g at the next event. End it with wf_wait_withdraw. */
+void wf_pollee_watch(struct wf_g *g, struct wf_pollee *pollee, enum wf_direction direction,
+                     struct wf_waiter *waiter);
+
+/* Acts as an event would, for one more reader or writer. */
+void wf_pollee_pass(struct wf_m *self, struct wf_pollee *pollee, enum wf_direction direction);
+
+/* Ends the waits of the Ms that block on weft's own descriptors. */
+void wf_netpoll_break(void);
+
+#endif

@@ -1,0 +1,111 @@
+/* Passing Ps between Ms and the idle list. */
+#include "runtime/sched/internal.h"
+
+static struct wf_p *take_idle_p(void) {
+    if (!wf_any_idle_p()) return NULL;
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    struct wf_link *link = wf_list_pop(&wf_sched.idle_ps);
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    return link ? wf_container(link, struct wf_p, idle_link) : NULL;
+}
+
+static void put_idle_p(struct wf_p *p) {
+    wf_store(&p->m, NULL);
+    wf_store(&p->offered, false);
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    wf_list_push_front(&wf_sched.idle_ps, &p->idle_link);
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    wf_fence(); /* the caller's recheck sees new work, or its maker sees this P */
+}
+
+static void attach(struct wf_m *m, struct wf_p *p) {
+    wf_store(&m->p, p);
+    m->timer_p = p;
+    m->shard = p->id;
+    wf_store_fenced(&p->m, m); /* sysmon sees the P busy, or we see it resting */
+    wf_sysmon_watch();
+}
+
+bool wf_p_acquire(struct wf_m *m) {
+    struct wf_p *p = m->dedicated ? NULL : take_idle_p();
+    if (p) attach(m, p);
+    return p;
+}
+
+void wf_p_release(struct wf_m *m) {
+    struct wf_p *p = m->p;
+    wf_store(&m->p, NULL);
+    put_idle_p(p);
+}
+
+/* Has a spinning M run p. The caller has counted it as spinning. */
+static void start_m(struct wf_m *self, struct wf_p *p) {
+    int64_t began = wf_stamp();
+    struct wf_m *m = wf_m_take_idle(false);
+    if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
+    if (m) {
+        m->spinning = true;
+        attach(m, p);
+        wf_note_post(&m->note);
+    } else { /* the poller's M can do it, or else sysmon tries again */
+        wf_add(&wf_sched.spinning, -1);
+        put_idle_p(p);
+        if (wf_load(&wf_sched.polling))
+            wf_alarm_by(&wf_sched.poller_alarm, WF_AT_ONCE);
+        else if (self != wf_sched.sysmon)
+            wf_sysmon_by(WF_AT_ONCE);
+    }
+    if (self) {
+        self->count.wakeups++;
+        self->overhead += wf_stamp() - began;
+    }
+}
+
+void wf_wake_p(struct wf_m *self) {
+    /* A P that goes idle while we count as spinning may leave its wake-ups to us: so look again. */
+    for (uint32_t none = 0;
+         wf_any_idle_p() && !wf_load(&wf_sched.spinning) && wf_cas(&wf_sched.spinning, &none, 1);) {
+        struct wf_p *p = take_idle_p();
+        if (p) {
+            start_m(self, p);
+            return;
+        }
+        wf_add(&wf_sched.spinning, -1);
+    }
+}
+
+void wf_p_hand_off(struct wf_m *self, struct wf_p *p) {
+    self->count.handoffs++;
+    if (wf_runq_has_work(&p->runq) || wf_global_work()) {
+        wf_add(&wf_sched.spinning, 1);
+        start_m(self, p);
+        return;
+    }
+    put_idle_p(p);
+    int64_t timer = wf_timers_earliest();
+    bool unattended = !wf_load(&wf_sched.polling) && wf_load(&wf_sched.poller_used);
+    bool offered = false;
+    WF_EACH_P(other) offered |= wf_load(&other->offered) && wf_runq_has_work(&other->runq);
+    if (unattended || offered || wf_global_work()) wf_wake_p(self);
+    wf_timers_cover(timer);
+}
+
+bool wf_p_attentive(const struct wf_p *p, int64_t now) {
+    const struct wf_m *m = wf_load(&p->m);
+    return m && wf_load(&m->p) == p && wf_load(&p->typical_run) < WF_LIGHT_RUN_NS / 2 &&
+           !wf_load(&m->spinning) && now - wf_load(&m->run_start) < WF_LIGHT_RUN_NS / 2;
+}
+
+bool wf_any_attentive_p(int64_t now) {
+    WF_EACH_P(p) if (wf_p_attentive(p, now)) return true;
+    return false;
+}
+
+struct wf_g *wf_g_running(unsigned turn) {
+    for (unsigned i = 0; i < wf_sched.config.procs; i++) {
+        struct wf_m *m = wf_load(&wf_sched.ps[(turn + i) % wf_sched.config.procs].m);
+        struct wf_g *g = m ? wf_load(&m->g) : NULL;
+        if (g) return g;
+    }
+    return NULL;
+}

@@ -1,0 +1,168 @@
+/* Where a runnable G is queued, and whether that is worth waking an M.
+ *
+ * Go wakes an idle M for nearly every G that becomes runnable. That costs the waker microseconds,
+ * and usually for nothing: it is about to block, and its own P would have run the G at once. So
+ * each G learns how long it lingers after waking another, and how long it runs at a time, and
+ * thieves are invited only when a G would otherwise wait longer than a wake-up takes. When the
+ * guess is wrong, sysmon steps in within a tick, and the G learns from that run. */
+#include "runtime/sched/internal.h"
+
+/* A queue that takes this long to run is worth sharing. */
+#define BACKLOG_NS (10 * WF_US)
+
+void wf_queue_overflow(struct wf_p *p, struct wf_g *g) {
+    /* Taken one at a time, since a batch buffer would not fit on the smallest thread stacks. */
+    struct wf_list half = {0};
+    for (struct wf_g *old; half.length < WF_RUNQ_SIZE / 2 && (old = wf_runq_get(&p->runq));)
+        wf_list_push(&half, &old->link);
+    wf_runq_put(&p->runq, g);
+    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    wf_list_append(&wf_sched.woken, &half);
+    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+}
+
+struct wf_g *wf_take_woken(struct wf_p *p) {
+    if (!wf_load(&wf_sched.woken.length)) return NULL;
+    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    struct wf_g *first = wf_g_pop(&wf_sched.woken);
+    int64_t share = wf_min(wf_sched.woken.length / wf_sched.config.procs,
+                           WF_RUNQ_SIZE / 2 - (int64_t)wf_runq_length(&p->runq));
+    for (; share > 0; share--) wf_runq_put(&p->runq, wf_g_pop(&wf_sched.woken));
+    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    return first;
+}
+
+void wf_queue_hog(struct wf_g *g) {
+    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    wf_list_push(&wf_sched.hogs, &g->link);
+    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    wf_fence(); /* or a P that is going idle misses the G while we miss the P */
+    wf_wake_p(g->m);
+    wf_sysmon_watch();
+}
+
+struct wf_g *wf_take_hog(void) {
+    if (!wf_load(&wf_sched.hogs.length)) return NULL;
+    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    struct wf_g *g = wf_g_pop(&wf_sched.hogs);
+    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    return g;
+}
+
+static inline bool sent_to_own_m(struct wf_g *g) {
+    struct wf_m *bound = wf_load_acquire(&g->bound);
+    if (wf_likely(!bound)) return false;
+    wf_note_post(&bound->note);
+    return true;
+}
+
+void wf_inject(struct wf_m *self, struct wf_list *claimed) {
+    struct wf_list unbound = {0};
+    for (struct wf_g *g; (g = wf_g_pop(claimed));)
+        if (!sent_to_own_m(g)) wf_list_push(&unbound, &g->link);
+    if (!unbound.head) return;
+    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    wf_list_append(&wf_sched.woken, &unbound);
+    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
+    wf_fence(); /* as in wf_queue_hog */
+    if (wf_any_idle_p())
+        wf_wake_p(self);
+    else if (self != wf_sched.sysmon && !wf_any_attentive_p(wf_stamp()))
+        wf_sysmon_by(wf_now() + WF_LIGHT_RUN_NS);
+    wf_sysmon_watch();
+}
+
+/* Invites a thief. Returns false if no P is idle. */
+static bool offer(struct wf_m *m) {
+    wf_store_fenced(&m->p->offered,
+                    true); /* a spinner that gives up sees this, or we see it gone */
+    if (!wf_any_idle_p()) return false;
+    wf_wake_p(m);
+    return true;
+}
+
+static WF_NOINLINE void waker_lingers(struct wf_m *m, struct wf_g *waker, const struct wf_g *g) {
+    if (offer(m) || waker->linger < WF_LIGHT_RUN_NS || wf_load(&g->typical_run) > WF_LIGHT_RUN_NS)
+        return;
+    if (wf_stamp() - m->run_start < WF_MIN_RUN_NS) return;
+    wf_store(&m->preempt_run, m->run_start); /* a hog makes way for the light G that it woke */
+    wf_or(&waker->frame.attention, WF_ATTEND_RESCHEDULE);
+}
+
+static inline void after_waking(struct wf_m *m, const struct wf_g *g) {
+    struct wf_g *waker = m->g;
+    if (wf_likely(waker)) {
+        if (!m->woke_at) /* the start of a short run is near enough, and saves reading the clock */
+            wf_store(&m->woke_at,
+                     waker->typical_run > WF_WAKE_COST_NS / 2 ? wf_stamp() : m->run_start);
+        if (wf_unlikely(waker->linger > WF_WAKE_COST_NS)) waker_lingers(m, waker, g);
+    }
+    wf_sysmon_watch();
+}
+
+static inline void queue_next(struct wf_p *p, struct wf_g *g) {
+    struct wf_g *displaced = wf_runq_swap_next(&p->runq, g);
+    if (displaced) wf_queue_local(p, displaced);
+}
+
+void wf_ready(struct wf_m *self, struct wf_g *g) {
+    if (wf_unlikely(!self || !self->p)) {
+        struct wf_list one = {0};
+        wf_list_push(&one, &g->link);
+        wf_inject(self, &one);
+    } else if (!sent_to_own_m(g)) {
+        queue_next(self->p, g);
+        after_waking(self, g);
+    }
+}
+
+void wf_queue_all(struct wf_m *m, struct wf_list *claimed) {
+    struct wf_p *p = m->p;
+    bool among_hogs = p->typical_run > WF_LIGHT_RUN_NS / 2;
+    for (struct wf_g *g; (g = wf_g_pop(claimed));) {
+        if (sent_to_own_m(g)) continue;
+        if (among_hogs && g->typical_run < WF_LIGHT_RUN_NS && !wf_load(&p->runq.next))
+            queue_next(p, g);
+        else
+            wf_queue_local(p, g);
+        wf_sysmon_watch();
+    }
+}
+
+void wf_ready_all(struct wf_m *self, struct wf_list *claimed) {
+    if (!claimed->head) return;
+    if (wf_unlikely(!self || !self->p)) {
+        wf_inject(self, claimed);
+        return;
+    }
+    struct wf_g *first = wf_g_pop(claimed);
+    if (claimed->head) wf_queue_all(self, claimed);
+    if (!sent_to_own_m(first))
+        queue_next(self->p, first);
+    else if (!wf_runq_has_work(&self->p->runq))
+        return;
+    after_waking(self, first);
+}
+
+void wf_before_long_run(struct wf_m *m, const struct wf_g *g) {
+    struct wf_p *p = m->p;
+    bool heavy = g->typical_run > WF_LIGHT_RUN_NS;
+    if (wf_any_idle_p()) {
+        int64_t waiting = wf_runq_length(&p->runq) + !!wf_load(&p->runq.next) +
+                          wf_load(&wf_sched.woken.length) + wf_load(&wf_sched.hogs.length);
+        if (waiting && (g->typical_run > WF_WAKE_COST_NS || waiting * p->typical_run > BACKLOG_NS))
+            offer(m);
+        else if (heavy && wf_load(&wf_sched.poller_used) && !wf_load(&wf_sched.polling))
+            wf_wake_p(m); /* to take over the poller */
+    }
+    if (heavy)
+        wf_timers_cover(wf_load(&wf_sched.polling) ? wf_load(&p->timer_next)
+                                                   : wf_timers_earliest());
+}
+
+bool wf_spin_pays(const struct wf_g *g) {
+    const struct wf_p *p = g->m->p;
+    return p && !wf_runq_has_work(&p->runq) && !wf_load(&wf_sched.woken.length) &&
+           wf_load(&wf_sched.idle_ps.length) + wf_load(&wf_sched.spinning) + 1 <
+               wf_sched.config.procs;
+}

@@ -1,0 +1,75 @@
+/* A P's local run queue: a ring that its owner fills and that anyone may empty, and one slot,
+ * runnext, for the G that should run before all those.
+ *
+ * The owner writes a slot and then releases `tail`. Consumers read slots and then commit with a
+ * compare-and-swap on `head`, which fails if someone else took them, or if the owner could have
+ * overwritten them meanwhile. */
+#ifndef WF_SCHED_RUNQ_H
+#define WF_SCHED_RUNQ_H
+
+#include "runtime/base/base.h"
+
+#ifndef WF_RUNQ_SIZE
+#define WF_RUNQ_SIZE 256
+#endif
+
+struct wf_g;
+
+struct wf_runq {
+    struct wf_g *ring[WF_RUNQ_SIZE];
+    struct wf_g *next;
+    uint32_t head, tail;
+} __attribute__((aligned(8)));
+
+/* Gs in the ring. Exact only for the owner, and then only as an upper bound. */
+static inline uint32_t wf_runq_length(const struct wf_runq *queue) {
+    uint32_t head = wf_load_acquire(&queue->head); /* first, so that it cannot pass the tail */
+    return wf_load(&queue->tail) - head;
+}
+
+static inline bool wf_runq_has_work(const struct wf_runq *queue) {
+    return wf_load(&queue->next) || wf_runq_length(queue);
+}
+
+/* The G that would run next, as a hint. */
+static inline struct wf_g *wf_runq_peek(const struct wf_runq *queue) {
+    struct wf_g *g = wf_load(&queue->next);
+    if (g || !wf_runq_length(queue)) return g;
+    return wf_load(&queue->ring[wf_load(&queue->head) % WF_RUNQ_SIZE]);
+}
+
+/* For the owner. False if the ring is full. */
+static inline bool wf_runq_put(struct wf_runq *queue, struct wf_g *g) {
+    uint32_t tail = queue->tail;
+    if (tail - wf_load_acquire(&queue->head) >= WF_RUNQ_SIZE) return false;
+    wf_store(&queue->ring[tail % WF_RUNQ_SIZE], g);
+    wf_store_release(&queue->tail, tail + 1); /* pairs with the load in wf_runq_grab */
+    return true;
+}
+
+/* For the owner. Puts `g`, which may be NULL, into runnext, and returns the G that was there.
+ * Thieves only ever empty the slot, so an empty one needs no atomic exchange. */
+static inline struct wf_g *wf_runq_swap_next(struct wf_runq *queue, struct wf_g *g) {
+    if (wf_load(&queue->next)) return wf_swap(&queue->next, g);
+    if (g) wf_store_release(&queue->next, g); /* pairs with the CAS in wf_runq_steal */
+    return NULL;
+}
+
+/* For the owner. The oldest G in the ring, or NULL. */
+static inline struct wf_g *wf_runq_get(struct wf_runq *queue) {
+    for (uint32_t head = wf_load(&queue->head); head != queue->tail;) {
+        struct wf_g *g = wf_load(&queue->ring[head % WF_RUNQ_SIZE]);
+        if (wf_cas(&queue->head, &head, head + 1)) return g;
+    }
+    return NULL;
+}
+
+/* For anyone. Takes the older half of the ring, rounded up, and stores it from
+ * into[start % WF_RUNQ_SIZE] on, wrapping round. Returns how many. */
+uint32_t wf_runq_grab(struct wf_runq *queue, struct wf_g **into, uint32_t start);
+
+/* For the owner of `queue`, whose ring is empty. Takes half of the victim's ring, or else its
+ * runnext. Returns one of the Gs and queues the rest. */
+struct wf_g *wf_runq_steal(struct wf_runq *queue, struct wf_runq *victim);
+
+#endif

@@ -1,0 +1,256 @@
+/* Taking a G off an M and putting the next one on.
+ *
+ * A G switches straight to its successor; the M's own stack is used only to look for work or to
+ * sleep. Going by way of that stack each time, as Go does, would double the cost of a hand-off. */
+#include "runtime/arch/vectors.h"
+#include "runtime/mem/gate_stack.h"
+#include "runtime/sched/internal.h"
+
+#define CHECK_INTERVAL_NS (10 * WF_US) /* between a busy P's looks at timers and global queue */
+#define POLL_INTERVAL_NS (200 * WF_US)
+#define ROTATE_INTERVAL_NS (50 * WF_US) /* how long runnext may keep the ring waiting */
+#define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
+#define LONGEST_LEARNT_NS (4 * WF_LIGHT_RUN_NS) /* one long run is forgotten after a few short */
+
+/* Updates what is known about g from the run that ends now. Returns the stamp. */
+static inline int64_t end_run(struct wf_m *m, struct wf_g *g) {
+    int64_t now = wf_stamp(), used = wf_charge(m, g, now);
+    int32_t run = (int32_t)wf_min(wf_max(used - m->overhead, 0), LONGEST_LEARNT_NS);
+    wf_store(&g->typical_run, (g->typical_run + run) / 2);
+    g->slice_used += (int32_t)wf_min(used, WF_SLICE_NS);
+    g->since = now;
+    if (m->woke_at) {
+        int32_t linger = (int32_t)wf_min(now - m->woke_at - m->overhead, run);
+        g->linger = linger > g->linger ? linger : (g->linger + linger) / 2;
+        wf_store(&m->woke_at, 0);
+    }
+    m->overhead = 0;
+    if (wf_unlikely(g->parent)) {
+        if (wf_load(&g->parent->child_run) >> 8 != run >> 8) wf_store(&g->parent->child_run, run);
+        wf_store(&g->typical_run, run);
+        g->parent = NULL;
+    }
+    struct wf_p *p = m->p;
+    if (p) {
+        wf_store(&p->typical_run, (3 * p->typical_run + run) / 4);
+        wf_store(&p->offered, false);
+    }
+    return now;
+}
+
+static inline void begin_run(struct wf_m *m, struct wf_g *g) {
+    wf_store(&g->m, m);
+    wf_store(&g->on_cpu, true);
+    wf_store(&m->g, g);
+    m->count.switches++;
+    if (!g->frame.stack) {
+        g->frame.stack = m->spare_stack ? m->spare_stack : wf_gate_stack_get(m->shard);
+        m->spare_stack = NULL;
+        if (wf_unlikely(!g->context.sp)) wf_context_start_in_gate(&g->context, &g->frame);
+    }
+    if (wf_unlikely(g->typical_run > WF_FINE_RUN_NS) && m->p) wf_before_long_run(m, g);
+}
+
+static inline void give_up_gate_stack(struct wf_m *m, struct wf_g *g) {
+    if (wf_unlikely(m->spare_stack)) wf_gate_stack_put(m->shard, m->spare_stack);
+    m->spare_stack = g->frame.stack;
+    g->frame.stack = NULL;
+}
+
+/* Runs on the new stack. */
+static inline void finish_switch(struct wf_m *m) {
+    struct wf_g *previous = m->previous;
+    if (!previous) return;
+    m->previous = NULL;
+    bool ended = !previous->tid;
+    if (ended) give_up_gate_stack(m, previous);
+    wf_store_release(&previous->on_cpu, false); /* pairs with the loads before begin_run */
+    if (ended) wf_g_discard(m, previous);
+}
+
+/* `next` may be NULL, or g itself if a waker was quick. */
+static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) {
+    wf_assert_no_locks();
+    if (wf_unlikely(next == g) && !wf_load(&g->bound)) return;
+    /* Two Ms could each wait here for the other's G, so waiting is left to the M's own stack. */
+    if (next && wf_unlikely(wf_load_acquire(&next->on_cpu) || wf_load(&next->bound))) {
+        m->held = next;
+        next = NULL;
+    }
+    if (!g->frame.in_gate)
+        give_up_gate_stack(m, g);
+    else if (g->frame.vectors == WF_VECTORS_LIVE)
+        wf_vectors_save(&g->frame);
+    m->previous = g;
+    if (next)
+        begin_run(m, next);
+    else
+        wf_store(&m->g, NULL);
+    wf_context_switch(&g->context, next ? &next->context : &m->context);
+    finish_switch(g->m);
+}
+
+void wf_run_from_m(struct wf_m *m, struct wf_g *g) {
+    for (unsigned round = 0; wf_load_acquire(&g->on_cpu);) wf_backoff(&round);
+    wf_charge(m, NULL, wf_stamp());
+    m->overhead = 0;
+    begin_run(m, g);
+    wf_context_switch(&m->context, &g->context);
+    finish_switch(m);
+}
+
+void wf_finish_first_switch(struct wf_m *m) {
+    finish_switch(m);
+}
+
+static void demote_runnext(struct wf_p *p) {
+    struct wf_g *g = wf_runq_swap_next(&p->runq, NULL);
+    if (g) wf_queue_local(p, g);
+}
+
+static void shuffle(struct wf_m *m, struct wf_p *p) {
+    demote_runnext(p);
+    struct wf_g *g;
+    for (uint32_t turns = wf_random(m) % (wf_runq_length(&p->runq) % 16 + 1);
+         turns && (g = wf_runq_get(&p->runq)); turns--)
+        wf_queue_local(p, g);
+    p->check_at = 0;
+}
+
+/* Keeps a P whose local queue never empties fair to everything else. May return a G to run. */
+static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int64_t now) {
+    p->check_at = now + CHECK_INTERVAL_NS;
+    if (wf_sched.config.shake) shuffle(m, p);
+    if (now - p->rotated_at > ROTATE_INTERVAL_NS) {
+        p->rotated_at = now;
+        if (wf_runq_length(&p->runq)) demote_runnext(p);
+    }
+    struct wf_list claimed = {0};
+    if (wf_load(&p->timer_next) != WF_NEVER) wf_timers_expire(p, wf_now(), &claimed);
+    if (wf_load(&wf_sched.poller_used) && now - p->polled_at > POLL_INTERVAL_NS &&
+        wf_runq_has_work(&p->runq)) {
+        p->polled_at = now;
+        wf_netpoll(m, false, &claimed);
+    }
+    wf_queue_all(m, &claimed);
+
+    if (!wf_load(&wf_sched.hogs.length)) {
+        p->hog_served_at = now;
+    } else if (now - p->hog_served_at > WF_SLICE_NS) {
+        p->hog_served_at = now;
+        struct wf_g *hog = wf_take_hog();
+        if (hog) return hog;
+    }
+    p->global_turn = !p->global_turn;
+    return p->global_turn ? wf_take_woken(p) : NULL;
+}
+
+static inline struct wf_g *pick(struct wf_m *m, struct wf_p *p, int64_t now) {
+    struct wf_g *g = wf_unlikely(now >= p->check_at) ? look_around(m, p, now) : NULL;
+    return g ? g : wf_take_local(p);
+}
+
+void wf_switch_away(struct wf_g *g) {
+    struct wf_m *m = g->m;
+    int64_t now = end_run(m, g);
+    g->slice_used = 0;
+    g->yielded = false;
+    switch_to(m, g, wf_likely(m->p) ? pick(m, m->p, now) : NULL);
+}
+
+void wf_g_withdraw(struct wf_g *g) {
+#if defined(__SSP__) || defined(__SSP_STRONG__) || defined(__SSP_ALL__)
+    wf_set_tls_base(g->m->context.tls); /* the stack protector reads TLS */
+#endif
+    wf_store(&g->tid, 0);
+}
+
+void wf_g_exit(struct wf_g *g) {
+    g->frame.vectors = WF_VECTORS_DEAD;
+    /* It may have been given an M that it never reached. That M, like its own, now ends. */
+    wf_lock(&g->lock, WF_RANK_G);
+    struct wf_m *bound = g->bound;
+    wf_unlock(&g->lock, WF_RANK_G);
+    if (wf_unlikely(bound)) {
+        wf_store(&bound->bound_g, NULL);
+        wf_note_post(&bound->note);
+    }
+    wf_sysmon_watch(); /* its stack will want scavenging */
+    wf_switch_away(g);
+    wf_fatal("an ended G was resumed");
+}
+
+/* Leaves an M that it may not stay on. */
+static void requeue_globally(struct wf_g *g) {
+    struct wf_list self = {0};
+    wf_list_push(&self, &g->link);
+    wf_inject(g->m, &self);
+    wf_switch_away(g);
+}
+
+static void yield_to_kernel(struct wf_p *p, int64_t now) {
+    if (p) p->yielded_at = now;
+    wf_sys(sched_yield);
+}
+
+void wf_yield(struct wf_g *g) {
+    struct wf_m *m = g->m;
+    if (wf_unlikely(!m->p) && !wf_p_acquire(m)) {
+        if (wf_on_own_m(g))
+            yield_to_kernel(NULL, 0);
+        else
+            requeue_globally(g);
+        return;
+    }
+    /* It may be waiting for any G at all, or for another process, so all get their turn. */
+    struct wf_p *p = m->p;
+    int64_t now = end_run(m, g);
+    struct wf_g *next = NULL;
+    if (wf_unlikely(wf_global_work()) && !(next = wf_take_woken(p))) next = wf_take_hog();
+    if (!next) next = pick(m, p, now);
+    if (wf_unlikely(!next)) next = wf_steal_surplus(m);
+    if (wf_unlikely(!next || now - p->yielded_at > KERNEL_YIELD_INTERVAL_NS)) {
+        yield_to_kernel(p, now);
+        if (!next) return;
+    }
+    g->slice_used = 0;
+    g->yielded = true;
+    wf_queue_local(p, g);
+    switch_to(m, g, next);
+}
+
+/* A G with some of its slice left has only been displaced by a lighter one, and stays here. */
+static void preempt(struct wf_m *m, struct wf_g *g) {
+    struct wf_p *p = m->p;
+    int64_t now = end_run(m, g);
+    bool spent = g->slice_used >= WF_SLICE_NS - WF_MIN_RUN_NS || wf_sched.config.shake;
+    if (spent) g->slice_used = 0;
+    p->hog_served_at = now;
+    p->check_at = 0;
+    p->global_turn = false;
+    struct wf_g *next = pick(m, p, now);
+    if (!next) next = wf_take_woken(p);
+    if (!next && spent) next = wf_take_hog();
+    if (!next) return;
+    m->count.preemptions++;
+    g->yielded = true;
+    if (spent)
+        wf_queue_hog(g);
+    else
+        wf_queue_local(p, g);
+    switch_to(m, g, next);
+}
+
+void wf_reschedule(struct wf_g *g) {
+    wf_and(&g->frame.attention, ~WF_ATTEND_RESCHEDULE);
+    struct wf_m *m = g->m;
+    if (wf_on_own_m(g)) return;
+    if (wf_load(&g->bound) || (!m->p && !wf_p_acquire(m)))
+        requeue_globally(g);
+    else if (wf_load(&m->preempt_run) == m->run_start)
+        preempt(m, g);
+}
+
+void wf_shake(struct wf_g *g) {
+    if (g->m->p && wf_random(g->m) % 2) wf_yield(g);
+}

@@ -1,0 +1,273 @@
+/* sysmon: the M without a P that catches whatever the Ps let slip. It preempts, takes Ps back
+ * from blocked system calls, runs late timers, watches the poller and the signal queue, and
+ * gives memory and Ms back.
+ *
+ * It ticks at least every millisecond while Gs are being queued, rests for 10 ms at a time while
+ * some merely run, and sleeps for good when all are idle. Queueing a G has no fence to spare, so
+ * sysmon supplies one for every M, with membarrier, between setting `resting` and its last look. */
+#include "runtime/mem/gate_stack.h"
+#include "runtime/mem/stack.h"
+#include "runtime/sched/internal.h"
+
+#include <linux/membarrier.h>
+#include <linux/sched.h>
+#include <poll.h>
+
+#define SHORTEST_TICK_NS (20 * WF_US)
+#define RESTING_TICK_NS (10 * WF_MS)
+#define LOOSE_SCAN_NS (2 * WF_MS)
+#define RETIRE_INTERVAL_NS (200 * WF_MS)
+#define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
+#define SHAKEN_SLICE_NS (200 * WF_US)
+/* The kernel lets a task that asks for a short slice preempt others as soon as it wakes. */
+#define EAGER_SLICE_NS (100 * WF_US)
+
+struct monitor {
+    struct wf_m *m;
+    int64_t now, stamp;
+    int64_t tick;    /* the interval between ticks, before this one's findings */
+    int64_t wake_at; /* what this tick has found so far */
+    int64_t loose_scan_at, retire_at, scavenge_at;
+    bool active;  /* some P has switched or has work waiting */
+    bool probing; /* this tick came early, to see whether a system call is still going on */
+    bool probe;
+};
+
+static WF_STATE bool signalled; /* atomic */
+
+void wf_sysmon_by(int64_t when) {
+    if (when < wf_load(&wf_sched.sysmon_alarm.wanted)) wf_alarm_by(&wf_sched.sysmon_alarm, when);
+}
+
+void wf_sysmon_rouse(void) {
+    if (wf_swap(&wf_sched.resting, false)) wf_sysmon_by(wf_now() + WF_TICK_NS);
+}
+
+void wf_sysmon_signal(void) {
+    /* Takes no lock. sysmon blocks every signal, so this one only makes its signalfd readable. */
+    if (!wf_swap(&signalled, true)) wf_sys(tgkill, wf_sched.pid, wf_sched.sysmon->tid, SIGTRAP);
+}
+
+void wf_sysmon_set_eager(bool eager) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (wf_sys(sched_getattr, 0, &attributes, sizeof attributes, 0)) return;
+    attributes.runtime = eager ? EAGER_SLICE_NS : 0;
+    if (attributes.policy == SCHED_NORMAL) wf_sys(sched_setattr, 0, &attributes, 0);
+}
+
+static void wake_within(struct monitor *s, int64_t ns) {
+    s->wake_at = wf_min(s->wake_at, s->now + wf_max(ns, SHORTEST_TICK_NS));
+}
+
+static void request_reschedule(struct wf_m *m, struct wf_g *g, uint32_t state, int64_t run_start) {
+    wf_store(&m->preempt_run, run_start);
+    wf_or(&g->frame.attention, WF_ATTEND_RESCHEDULE);
+    if (!(state & WF_M_SYSCALL)) wf_m_kick(m, state);
+}
+
+static bool is_urgent(const struct wf_g *g) {
+    return g && !wf_load(&g->yielded) && wf_load(&g->typical_run) < WF_LIGHT_RUN_NS;
+}
+
+/* How many Gs in the global queue should displace a hog. */
+static uint32_t urgent_global_gs(void) {
+    uint32_t waiting = wf_load(&wf_sched.woken.length);
+    struct wf_link *first = wf_load(&wf_sched.woken.head);
+    return first && is_urgent(wf_container(first, struct wf_g, link)) ? waiting : 0;
+}
+
+static void watch_syscall(struct monitor *s, struct wf_p *p, struct wf_m *m, uint32_t state,
+                          bool same_run, int64_t run) {
+    if (same_run && state == p->seen_state && !(state & WF_M_RETAKEN) && wf_load(&m->p) == p &&
+        wf_cas(&m->state, &state, state | WF_M_RETAKEN)) {
+        if (wf_runq_has_work(&p->runq) || wf_global_work()) s->tick = SHORTEST_TICK_NS;
+        wf_p_hand_off(s->m, p);
+    } else if (!s->probing && run > SHORTEST_TICK_NS &&
+               (wf_runq_has_work(&p->runq) || wf_global_work())) {
+        s->probe = true;
+    }
+}
+
+static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
+    struct wf_m *m = wf_load(&p->m);
+    bool local = wf_runq_has_work(&p->runq);
+    s->active |= local;
+    if (!m) {
+        if (local) wf_wake_p(s->m);
+        return;
+    }
+    uint32_t state = wf_load_acquire(&m->state); /* before m->p, which a retake depends on */
+    struct wf_g *g = wf_load(&m->g);
+    int64_t run_start = wf_load(&m->run_start), run = s->stamp - run_start;
+    bool same_run = run_start == p->seen_run;
+    s->active |= !same_run || !g || state & WF_M_SYSCALL;
+    if (state & WF_M_SYSCALL) watch_syscall(s, p, m, state, same_run, run);
+    p->seen_state = state;
+    p->seen_run = run_start;
+    if (!g || wf_load(&p->m) != m) return;
+    if (same_run && wf_load(&g->frame.attention) && !(state & WF_M_SYSCALL)) wf_m_kick(m, state);
+    if (!local && !wf_global_work()) return;
+
+    if (wf_any_idle_p() || wf_load(&wf_sched.spinning)) {
+        if (wf_runq_length(&p->runq)) wf_store(&p->crowded, true);
+        if (wf_runq_length(&p->runq) || run > SHORTEST_TICK_NS) wf_wake_p(s->m);
+        if (run < WF_SLICE_NS && !wf_sched.config.shake) return;
+    }
+    int64_t allowed = WF_SLICE_NS - wf_load(&g->slice_used);
+    bool displace = is_urgent(wf_runq_peek(&p->runq));
+    if (!displace && *urgent && !wf_p_attentive(p, s->stamp)) displace = true, --*urgent;
+    if (displace) allowed = WF_MIN_RUN_NS;
+    if (wf_sched.config.shake) allowed = wf_random(s->m) % SHAKEN_SLICE_NS;
+    if (run >= allowed)
+        request_reschedule(m, g, state, run_start);
+    else if (!wf_p_attentive(p, s->stamp))
+        wake_within(s, allowed - run);
+}
+
+/* Ms that have come back from the kernel to find no P, and have run on for too long. */
+static void watch_loose_ms(struct monitor *s) {
+    if (!wf_load(&wf_sched.loose_seen)) return;
+    s->active = true;
+    if (s->now < s->loose_scan_at) return;
+    s->loose_scan_at = s->now + LOOSE_SCAN_NS;
+    wf_store_fenced(&wf_sched.loose_seen, false);
+    WF_EACH_M(m) {
+        uint32_t state = wf_load_acquire(&m->state);
+        struct wf_g *g = wf_load(&m->g);
+        if (!g || wf_load(&m->p) || wf_load(&m->dedicated) || state & WF_M_SYSCALL) continue;
+        wf_store(&wf_sched.loose_seen, true);
+        if (s->stamp - wf_load(&m->loose_since) > WF_TICK_NS) request_reschedule(m, g, state, 0);
+    }
+}
+
+static bool poller_has_m(void) {
+    return wf_load(&wf_sched.polling);
+}
+
+static bool poller_neglected(int64_t stamp) {
+    return wf_load(&wf_sched.poller_used) && !poller_has_m() && !wf_any_attentive_p(stamp);
+}
+
+static void collect_work(struct monitor *s) {
+    struct wf_list claimed = {0};
+    WF_EACH_P(p) if (!wf_p_attentive(p, s->stamp)) wf_timers_expire(p, s->now, &claimed);
+    if (poller_neglected(s->stamp)) {
+        wf_alarm_forget(&wf_sched.poller_alarm); /* or it keeps the poller readable */
+        wf_alarm_arm(&wf_sched.poller_alarm, poller_has_m() ? WF_AT_ONCE : WF_NEVER);
+        wf_netpoll(s->m, false, &claimed);
+        wf_wake_p(s->m);
+    }
+    wf_inject(s->m, &claimed);
+    if (wf_global_work()) {
+        s->active = true;
+        wf_wake_p(s->m);
+    }
+}
+
+static void watch_timers(struct monitor *s) {
+    int64_t covered =
+        poller_has_m() && wf_any_idle_p() ? wf_load(&wf_sched.poller_alarm.wanted) : WF_NEVER;
+    WF_EACH_P(p) {
+        int64_t when = wf_time_add(wf_load(&p->timer_next), WF_TIMER_SLACK_NS);
+        if (when < covered && !wf_p_attentive(p, s->stamp)) wake_within(s, when - s->now);
+    }
+}
+
+/* Returns whether a chore that recurs while `wanted` is due. *due_at is 0 while none is planned. */
+static bool chore_due(struct monitor *s, int64_t *due_at, int64_t interval, bool wanted) {
+    if (!*due_at && !wanted) return false;
+    if (!*due_at) *due_at = s->now + interval;
+    bool due = s->now >= *due_at;
+    if (due) *due_at = s->now + interval;
+    s->wake_at = wf_min(s->wake_at, *due_at);
+    return due;
+}
+
+static void do_chores(struct monitor *s) {
+    bool surplus = wf_load(&wf_sched.spare_ms) > wf_sched.config.procs;
+    if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, surplus) && !wf_ms_retire(s->stamp))
+        s->retire_at = 0;
+    if (chore_due(s, &s->scavenge_at, SCAVENGE_INTERVAL_NS, wf_load(&wf_stacks_idle))) {
+        wf_gate_stacks_scavenge();
+        if (!wf_stacks_scavenge()) s->scavenge_at = 0;
+    }
+}
+
+static bool any_busy_p(void) {
+    WF_EACH_P(p) if (wf_load(&p->m)) return true;
+    return false;
+}
+
+static bool try_to_rest(void) {
+    if (!wf_swap(&wf_sched.resting, true) && any_busy_p() &&
+        wf_sys(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
+        return false;
+    bool quiet = !wf_global_work() && !wf_load(&wf_sched.loose_seen);
+    WF_EACH_P(p) quiet &= !wf_runq_has_work(&p->runq);
+    return quiet;
+}
+
+static void tick(struct monitor *s) {
+    wf_alarm_forget(&wf_sched.sysmon_alarm);
+    wf_m_serve(s->m);
+    s->now = wf_now();
+    s->stamp = wf_stamp();
+    s->wake_at = WF_NEVER;
+    s->probing = s->probe;
+    s->active = s->probe = false;
+    s->tick = wf_min(2 * s->tick, wf_sched.config.shake ? SHAKEN_SLICE_NS / 2 : WF_TICK_NS);
+
+    collect_work(s);
+    uint32_t urgent = urgent_global_gs();
+    WF_EACH_P(p) watch_p(s, p, &urgent);
+    watch_loose_ms(s);
+    if (!s->active && try_to_rest()) {
+        if (any_busy_p()) wake_within(s, RESTING_TICK_NS);
+    } else {
+        if (wf_load(&wf_sched.resting)) wf_store(&wf_sched.resting, false);
+        wake_within(s, s->probe ? SHORTEST_TICK_NS : s->tick);
+    }
+    watch_timers(s);
+    do_chores(s);
+    wf_alarm_arm(&wf_sched.sysmon_alarm, s->wake_at);
+}
+
+static void await_events(struct monitor *s) {
+    struct wf_own_use own = wf_own_hold(WF_OWN_SYSMON);
+    bool with_poller = poller_neglected(wf_stamp()) && !wf_load(&wf_sched.woken.length);
+    if (with_poller) {
+        struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
+        struct pollfd both[] = {{own.fd, POLLIN, 0}, {poller.fd, POLLIN, 0}};
+        wf_sys(poll, both, wf_count(both), -1);
+        wf_own_drop(poller);
+    }
+    struct epoll_event *events = s->m->events;
+    long count = wf_sys(epoll_wait, own.fd, events, WF_OWN_COUNT, with_poller ? 0 : -1);
+    wf_own_drop(own);
+    bool signals = false, clock = false;
+    for (long i = 0; i < count; i++) {
+        signals |= ~events[i].data.u64 == WF_OWN_SIGNALS;
+        clock |= ~events[i].data.u64 == WF_OWN_CLOCK_CHANGE;
+    }
+    if (clock) wf_timers_clock_changed(s->m);
+    if (!signals) return;
+    if (wf_swap(&signalled, false)) {
+        uint64_t set = WF_SIGNAL_BIT(SIGTRAP);
+        wf_sys(rt_sigtimedwait, &set, NULL, &(struct timespec){0}, sizeof set);
+    }
+    wf_sched.config.signals_arrived(s->m);
+}
+
+void wf_sysmon_run(struct wf_m *m) {
+    wf_note_sleep(&m->note, WF_NEVER);
+    if (m->retire) return;
+    wf_sysmon_set_eager(true);
+    wf_timers_watch_clock();
+    for (struct monitor s = {.m = m, .tick = WF_TICK_NS};; await_events(&s)) tick(&s);
+}

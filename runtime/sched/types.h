@@ -1,0 +1,143 @@
+/* G, M and P. The memory of each is reused but never unmapped, so a stale pointer to one may
+ * always be read. */
+#ifndef WF_SCHED_TYPES_H
+#define WF_SCHED_TYPES_H
+
+#include "runtime/arch/context.h"
+#include "runtime/base/lock.h"
+#include "runtime/sched/runq.h"
+#include "runtime/time/heap.h"
+
+#include <sys/epoll.h>
+
+/* Attention bits besides WF_ATTEND_INTERRUPT. */
+#define WF_ATTEND_RESCHEDULE 2
+
+/* Why a G has an M of its own. */
+enum wf_binding {
+    WF_UNBOUND,
+    WF_BOUND_LOCK,     /* it owns locks that other processes see */
+    WF_BOUND_TASK,     /* the kernel must know it as a task: tracing, timers, parent death */
+    WF_BOUND_SCHEDULE, /* from here on, its children inherit the state and are bound too */
+    WF_BOUND_NAMESPACE,
+    WF_BOUND_CREDENTIALS,
+    WF_BOUND_SECCOMP,
+    WF_BOUND_OTHER,
+};
+
+/* A thread. Whoever holds it owns the unmarked fields: the G itself while it runs, and otherwise
+ * the queue that it is in, or the waker that has claimed it. */
+struct wf_g {
+    struct wf_frame frame;
+    struct wf_link link;       /* in the global queue, a waker's list or the free pool */
+    struct wf_m *m;            /* atomic: the M that runs it, or ran it last */
+    struct wf_m *bound;        /* atomic: set once, to the only M that may run it */
+    struct wf_lock *wait_lock; /* atomic: the lock under which it parks, or parked last */
+    struct wf_lock *parked_on; /* that lock while it is parked and unclaimed; guarded by it */
+    struct wf_context context;
+    bool on_cpu;   /* atomic: an M is still on its stack */
+    bool yielded;  /* it is queued because it gave way, so it is in no hurry */
+    bool poked;    /* guarded by lock: one of the things that it waits for has happened */
+    bool realtime; /* atomic: it waits for a time on the real-time clock */
+    int tid;       /* atomic: 0 unless the G is alive */
+
+    /* What the scheduler has learnt about it, in nanoseconds. Others read them as hints. */
+    int32_t typical_run; /* how long it runs at a time */
+    int32_t linger;      /* how long it goes on running after it has woken another G */
+    int32_t child_run;   /* the first run of its latest child, who writes it */
+    int32_t slice_used;  /* since it last blocked */
+    struct wf_g *parent; /* until its first run ends */
+    int64_t cpu_time;    /* atomic: up to the start of this run */
+    int64_t since;       /* the stamp at which it stopped running */
+    uint64_t parks;
+
+    uint64_t slow_calls;  /* bit nr % 64: that system call blocked when it last made it */
+    int64_t cpu_reported; /* atomic: the latest reading of its CPU clock */
+    struct wf_timer timer;
+    struct wf_lock lock;
+    uint32_t index;      /* in the G table; no writes after the first use */
+    uint8_t generation;  /* of that index */
+    uint8_t quick_calls; /* in a row, among those thought to be slow */
+    uint8_t priority;    /* atomic: its real-time priority, which orders waiters */
+    uint8_t binding;     /* atomic: enum wf_binding */
+};
+
+/* The right to run Gs. Unmarked fields belong to the M that holds it. */
+struct wf_p {
+    struct wf_runq runq;
+    struct wf_m *m;      /* atomic: NULL while idle */
+    int64_t check_at;    /* the stamp at which to look beyond the local queue */
+    int32_t typical_run; /* of the Gs that it has run lately; others read it as a hint */
+    bool offered;        /* atomic: its running G has asked for a thief */
+    bool crowded;        /* atomic: sysmon has asked for one */
+    bool global_turn;
+    int64_t rotated_at, polled_at, hog_served_at, yielded_at; /* stamps */
+    unsigned id;
+
+    struct wf_lock timer_lock WF_OWN_LINE;
+    int64_t timer_next;    /* the heap's earliest; written under timer_lock, read as a hint */
+    struct wf_heap timers; /* guarded by timer_lock */
+
+    struct wf_link idle_link WF_OWN_LINE; /* guarded by wf_sched.lock */
+    uint32_t seen_state;                  /* sysmon's */
+    int64_t seen_run;
+};
+
+/* An M's state word. A signal is sent to an M only by whoever sets KICKED, and the M neither
+ * enters nor leaves a forwarded call until its handler has cleared that bit. So a kick meant for
+ * running code never cuts a system call short, nor one meant for a call the next G's call.
+ *
+ *   -> SYSCALL    the M, with a new sequence number, before a call that may block
+ *   -> KICKED     anyone, by compare-and-swap on the word that they based their decision on
+ *   -> RETAKEN    sysmon, likewise, and only in SYSCALL; it then owns the M's P
+ */
+enum { WF_M_KICKED = 1, WF_M_SYSCALL = 2, WF_M_RETAKEN = 4, WF_M_SEQUENCE = 8 };
+
+struct wf_counters {
+#define WF_COUNTER(name) uint64_t name;
+#include "runtime/sched/counters.def"
+#undef WF_COUNTER
+};
+
+#define WF_POLL_BATCH 128
+
+/* A kernel task. Unmarked fields are its own; others read g, p and the stamps as hints. */
+struct wf_m {
+    struct wf_g *g; /* NULL on its own stack */
+    struct wf_p *p;
+    struct wf_g *previous; /* the G that it has just switched away from */
+    char *spare_stack;     /* a gate stack for the next G that has none */
+    int64_t run_start;     /* the stamp of the latest switch */
+    int64_t woke_at;       /* the stamp at which this run first woke a G, or 0 */
+    int64_t overhead;      /* time in this run that went into waking other Ms */
+    int64_t cpu_charged;   /* the part of its CPU clock that is accounted for */
+    uint32_t state;        /* atomic */
+    unsigned shard;        /* its cache in the pools */
+    struct wf_counters count;
+    struct wf_context context;
+
+    struct wf_g *held;    /* a G to run next that was still on another M's stack */
+    struct wf_g *bound_g; /* atomic */
+    struct wf_p *timer_p; /* whose heap it uses: its P, or the last that it had */
+    int64_t preempt_run;  /* atomic: the run_start of the run that should end */
+    int64_t loose_since;  /* the stamp since which it has run a G without a P */
+    int64_t spin_ns;
+    uint64_t random;
+    uint32_t kicks; /* written by its signal handler */
+    int tid;        /* atomic: the kernel sets it, and clears it when the task has ended */
+    bool spinning;
+    bool dedicated; /* atomic: it never takes a P */
+    bool pinned;    /* it has forked, so it never retires */
+    bool retire;
+    bool stacks_released; /* guarded by wf_sched.lock */
+
+    struct wf_note note WF_OWN_LINE;
+    struct wf_link link;        /* in the idle or the ended list; guarded by wf_sched.lock */
+    int64_t idle_since;         /* guarded by wf_sched.lock */
+    struct wf_m *next;          /* among all Ms; no writes once published */
+    struct wf_request *request; /* atomic: see wf_m_call */
+    struct wf_tcb tcb;
+    struct epoll_event events[WF_POLL_BATCH];
+};
+
+#endif

@@ -1,0 +1,142 @@
+/* The wait table: queues of waiters by address, for futexes, locks and descriptors.
+ *
+ * A waiter lives on its thread's stack. Wakers touch it only under its bucket's lock, and last of
+ * all set its outcome; a waiter that leaves for any other reason takes that lock to unlink itself.
+ * It may stay queued while its G runs a signal handler, so that no wake-up is lost meanwhile.
+ *
+ * A task that is not a G passes NULL for `g`, and sleeps in the kernel. */
+#ifndef WF_SCHED_WAIT_H
+#define WF_SCHED_WAIT_H
+
+#include "runtime/sched/sched.h"
+
+#define WF_BUCKET_BITS 16
+#define WF_ANY_BITS (~0U)
+
+enum { WF_WAITING, WF_SIGNALLED, WF_GRANTED /* it has been handed what it waited for */ };
+
+struct wf_waiter {
+    uintptr_t key;
+    struct wf_waiter *next, *previous; /* a ring of those with this key */
+    struct wf_waiter *next_key;        /* in the first of a ring: the bucket's next ring */
+    struct wf_bucket *bucket;          /* atomic: a requeue changes it */
+    struct wf_g *g;
+    uint32_t outcome; /* atomic */
+    uint32_t bits;    /* which wake-ups apply to it */
+    uint8_t priority;
+    bool among_many; /* its G waits for several things, in wf_sleep */
+    bool starving;
+    int tid;
+};
+
+struct wf_bucket {
+    struct wf_lock lock;
+    struct wf_waiter *rings; /* guarded by lock; may be compared with NULL as a hint */
+};
+
+extern struct wf_bucket *wf_buckets;
+
+/* False if there is no memory. */
+bool wf_wait_init(void);
+
+static inline struct wf_bucket *wf_bucket_of(uintptr_t key) {
+    return &wf_buckets[key * 0x9e3779b97f4a7c15UL >> (64 - WF_BUCKET_BITS)];
+}
+
+/* False only if nobody who queued before the caller's last acquire still waits for `key`. */
+static inline bool wf_may_have_waiters(uintptr_t key) {
+    return wf_load(&wf_bucket_of(key)->rings);
+}
+
+static inline struct wf_bucket *wf_bucket_lock(uintptr_t key) {
+    struct wf_bucket *bucket = wf_bucket_of(key);
+    wf_lock(&bucket->lock, WF_RANK_BUCKET);
+    return bucket;
+}
+
+static inline void wf_bucket_unlock(struct wf_bucket *bucket) {
+    wf_unlock(&bucket->lock, WF_RANK_BUCKET);
+}
+
+static inline struct wf_waiter **wf_ring_locked(struct wf_bucket *bucket, uintptr_t key) {
+    struct wf_waiter **ring = &bucket->rings;
+    while (*ring && (*ring)->key != key) ring = &(*ring)->next_key;
+    return ring;
+}
+
+static inline struct wf_waiter *wf_first_waiter_locked(struct wf_bucket *bucket, uintptr_t key) {
+    return *wf_ring_locked(bucket, key);
+}
+
+/* ---- Waiting: wf_wait_begin, check the condition, wf_wait_enqueue, wf_wait_commit,
+ * wf_wait_sleep, and unless that says WF_WOKEN, wf_wait_withdraw. wf_wait does the last four. */
+
+/* Prepares the waiter and locks its bucket. */
+static inline void wf_wait_begin(struct wf_waiter *waiter, struct wf_g *g, uintptr_t key) {
+    waiter->key = key;
+    waiter->bucket = wf_bucket_of(key);
+    waiter->g = g;
+    waiter->outcome = WF_WAITING;
+    waiter->bits = WF_ANY_BITS;
+    waiter->priority = g ? wf_load(&g->priority) : 0;
+    waiter->among_many = waiter->starving = false;
+    if (g) wf_store(&g->wait_lock, &waiter->bucket->lock); /* as wf_park_lock */
+    wf_lock(&waiter->bucket->lock, WF_RANK_BUCKET);
+}
+
+/* Behind those of its own real-time priority, or before them if it is starving. */
+void wf_wait_enqueue(struct wf_waiter *waiter);
+
+/* Unlocks the bucket. The result is for wf_wait_sleep, which must follow without blocking. */
+static inline bool wf_wait_commit(struct wf_waiter *waiter) {
+    struct wf_bucket *bucket = waiter->bucket;
+    bool committed = waiter->g && wf_park_commit(waiter->g, &bucket->lock);
+    wf_bucket_unlock(bucket);
+    return committed;
+}
+
+enum wf_wake wf_wait_sleep_slow(struct wf_waiter *waiter, struct wf_deadline deadline);
+
+/* Leaves the waiter queued unless it returns WF_WOKEN. It may be called again, uncommitted. */
+static inline enum wf_wake wf_wait_sleep(struct wf_waiter *waiter, bool committed,
+                                         struct wf_deadline deadline) {
+    bool expired = committed && wf_park(waiter->g, deadline);
+    if (wf_likely(wf_load_acquire(&waiter->outcome))) return WF_WOKEN;
+    return expired ? WF_TIMED_OUT : wf_wait_sleep_slow(waiter, deadline);
+}
+
+/* False if it has been woken after all. */
+bool wf_wait_withdraw(struct wf_waiter *waiter);
+
+static inline enum wf_wake wf_wait(struct wf_waiter *waiter, struct wf_deadline deadline) {
+    wf_wait_enqueue(waiter);
+    enum wf_wake wake = wf_wait_sleep(waiter, wf_wait_commit(waiter), deadline);
+    return wake == WF_WOKEN || !wf_wait_withdraw(waiter) ? WF_WOKEN : wake;
+}
+
+/* Waits at `word` unless it no longer holds `expected`. */
+enum wf_wake wf_wait_while(struct wf_g *g, const uint32_t *word, uint32_t expected,
+                           struct wf_deadline deadline);
+
+/* ---- Waking ---- */
+
+/* Unlinks the waiter and sets its outcome. Returns its G if the caller must ready that. */
+struct wf_g *wf_wake_waiter_locked(struct wf_waiter *waiter, uint32_t outcome);
+
+/* Wakes up to `limit` waiters that share one of `bits`, collecting their Gs. Returns how many. */
+int wf_wake_locked(struct wf_bucket *bucket, uintptr_t key, int limit, uint32_t bits,
+                   uint32_t outcome, struct wf_list *claimed);
+
+/* Locks, wakes, unlocks and readies. */
+int wf_wake(struct wf_m *self, uintptr_t key, int limit, uint32_t bits);
+bool wf_wake_one(struct wf_m *self, uintptr_t key);
+
+/* ---- Requeueing ---- */
+
+void wf_buckets_lock(struct wf_bucket *a, struct wf_bucket *b);
+void wf_buckets_unlock(struct wf_bucket *a, struct wf_bucket *b);
+
+/* Both buckets are locked. */
+void wf_requeue_locked(struct wf_waiter *waiter, uintptr_t key);
+
+#endif
