@@ -1,0 +1,79 @@
+# initfirst: the constructor must run before any library can make a thread.
+# now, Bsymbolic-functions: nothing may be bound lazily on a gate stack.
+lib_LTLIBRARIES += libweft.la
+libweft_la_SOURCES=
+libweft_la_LIBADD = libshim.la libruntime.la $(ZYDIS_LIBS)
+libweft_la_LDFLAGS = -version-info 0:0:0 -no-undefined \
+	-Wl,--version-script=$(srcdir)/shim/libweft.map \
+	-Wl,-z,initfirst,-z,now,-z,nodelete,-Bsymbolic-functions
+EXTRA_libweft_la_DEPENDENCIES = shim/libweft.map
+EXTRA_DIST += shim/libweft.map
+
+noinst_LTLIBRARIES += libshim.la
+libshim_la_CFLAGS = $(LIBRARY_CFLAGS)
+libshim_la_SOURCES = \
+	shim/core/calls.h \
+	shim/core/shared_memory.c \
+	shim/core/shared_memory.h \
+	shim/core/syscalls.def \
+	shim/core/thread.c \
+	shim/core/thread.h \
+	shim/gate/child.c \
+	shim/gate/clone.c \
+	shim/gate/clone.h \
+	shim/gate/credentials.c \
+	shim/gate/futex.c \
+	shim/gate/futex.h \
+	shim/gate/futex_pi.c \
+	shim/gate/futex_vector.c \
+	shim/gate/gate.c \
+	shim/gate/gate.h \
+	shim/gate/memory.c \
+	shim/gate/robust.c \
+	shim/gate/task.c \
+	shim/gate/time.c \
+	shim/io/attempt.c \
+	shim/io/attempt.h \
+	shim/io/descriptor.c \
+	shim/io/descriptor.h \
+	shim/io/procfs.h \
+	shim/io/procfs_files.c \
+	shim/io/procfs_paths.c \
+	shim/io/readiness.c \
+	shim/io/table_calls.c \
+	shim/io/transfer.c \
+	shim/posix/barrier.c \
+	shim/posix/c11.c \
+	shim/posix/calls.c \
+	shim/posix/cond.c \
+	shim/posix/interpose.c \
+	shim/posix/interpose.h \
+	shim/posix/mutex.c \
+	shim/posix/mutex.h \
+	shim/posix/rwlock.c \
+	shim/posix/semaphore.c \
+	shim/posix/spin.c \
+	shim/posix/thread.c \
+	shim/rewrite/function.c \
+	shim/rewrite/function.h \
+	shim/rewrite/plan.c \
+	shim/rewrite/plan.h \
+	shim/rewrite/rewrite.c \
+	shim/rewrite/rewrite.h \
+	shim/signal/action.c \
+	shim/signal/deliver.c \
+	shim/signal/forward.c \
+	shim/signal/handler.c \
+	shim/signal/internal.h \
+	shim/signal/mask.c \
+	shim/signal/queue.c \
+	shim/signal/route.c \
+	shim/signal/send.c \
+	shim/signal/signal.h \
+	shim/signal/timer.c \
+	shim/start/cpus.c \
+	shim/start/cpus.h \
+	shim/start/settings.c \
+	shim/start/settings.h \
+	shim/start/wake.c \
+	shim/start/wake.h

@@ -1,0 +1,105 @@
+/* A G as the program sees it: what the kernel would keep for a thread, beyond scheduling. */
+#ifndef WF_CORE_THREAD_H
+#define WF_CORE_THREAD_H
+
+#include "runtime/arch/sigframe.h"
+#include "runtime/sched/sched.h"
+
+#define WF_NAME_SIZE 16
+
+/* The signal that one visit to the gate has picked for a handler. It lives on the gate stack. */
+struct wf_delivery {
+    bool ready;        /* info and action are filled in */
+    bool restore_mask; /* the thread's mask is a temporary one, and saved_mask its own */
+    bool filtered;     /* a seccomp filter has trapped the call, and info says so */
+    uint64_t saved_mask;
+    struct wf_sigaction action;
+    struct wf_fault_detail fault;
+    siginfo_t info;
+};
+
+struct wf_thread_signals {
+    uint64_t mask;        /* atomic; only the thread writes it */
+    uint64_t pending;     /* atomic; the signals in `queue`, written under lock */
+    uint64_t awaited;     /* atomic; the set that it is in sigtimedwait for */
+    uint64_t chosen;      /* atomic; process-directed signals that it has been asked to take */
+    struct wf_list queue; /* guarded by lock */
+    struct wf_lock lock;
+    bool polling; /* atomic; it waits for descriptors, among which a signalfd may be */
+    stack_t alt_stack;
+};
+
+struct wf_policy {
+    int policy;
+    uint8_t priority;
+    bool saved;
+};
+
+/* Unmarked fields belong to the thread, and to its parent until it starts. */
+struct wf_thread {
+    struct wf_g g;
+    struct wf_delivery *delivery;
+    struct wf_thread_signals signals;
+    void *robust_list;
+    uint32_t *clear_tid;        /* also glibc's own record of the thread's tid */
+    struct wf_stack *stack;     /* the pooled stack that it runs on, or NULL */
+    struct wf_stack *new_stack; /* the one that its pthread_create is preparing */
+    uint64_t timer_slack;
+    char name[WF_NAME_SIZE];    /* any thread may write it, as in the kernel */
+    bool creating;              /* inside pthread_create */
+    bool cancel_asked;          /* atomic: see pthread_cancel */
+    bool robust_list_is_real;   /* its M has registered the list with the kernel */
+    struct wf_policy unboosted; /* guarded by signals.lock: its own, while it has a waiter's */
+};
+
+static inline struct wf_thread *wf_thread_of(struct wf_g *g) {
+    return (struct wf_thread *)g;
+}
+
+static inline struct wf_thread *wf_main_thread(void) {
+    return wf_thread_of(wf_main_g());
+}
+
+/* The thread that the program means by `tid`, where 0 is the caller. NULL if it is not a G. */
+struct wf_thread *wf_thread_by_tid(struct wf_thread *caller, long tid);
+
+/* A kernel task that has the thread's kernel state: its own M, or else one that has only what all
+ * unbound threads share. */
+int wf_thread_task(struct wf_thread *thread);
+
+/* Gives the thread a new name, at most 15 bytes of `name`. */
+void wf_thread_rename(struct wf_thread *caller, struct wf_thread *thread, const char *name,
+                      size_t length);
+
+static inline bool wf_is_virtual_tid(long tid) {
+    return tid >= WF_FIRST_VIRTUAL_TID;
+}
+
+/* Facts about the whole process. All are atomic, and a fork child starts with none. */
+struct wf_process {
+    bool awake;         /* threads are Gs */
+    bool shaken;        /* WEFT_SHAKE */
+    bool filtered;      /* a thread has installed a seccomp filter */
+    bool all_filtered;  /* and for every task */
+    bool has_strangers; /* tasks that are not Ms share this memory */
+    int parent_death;   /* the leader's parent-death signal when weft woke */
+    uintptr_t libc_start, libc_end, libc_syscall;
+    void (*after_fork)(void); /* called in a fork child, once the runtime is forgotten */
+};
+extern struct wf_process wf_process;
+
+static inline bool wf_awake(void) {
+    return wf_load(&wf_process.awake);
+}
+
+/* Whether a filter may forbid calls that the program itself would not make. */
+static inline bool wf_is_filtered(const struct wf_thread *thread) {
+    return wf_load(&wf_process.filtered) &&
+           (wf_load(&wf_process.all_filtered) || wf_load(&thread->g.binding) >= WF_BOUND_SECCOMP);
+}
+
+/* Answers one system call. The result may be -WF_ERESTARTSYS only after wf_signal_take has
+ * returned true. */
+typedef long wf_call_handler(struct wf_thread *thread, struct wf_call *call);
+
+#endif

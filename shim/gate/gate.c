@@ -1,0 +1,92 @@
+#include "shim/gate/gate.h"
+
+#include "runtime/arch/vectors.h"
+#include "shim/core/calls.h"
+#include "shim/rewrite/rewrite.h"
+#include "shim/signal/signal.h"
+
+static wf_call_handler *const handlers[WF_SYSCALL_LIMIT] = {
+#define WF_SYSCALL(name, handler) [SYS_##name] = wf_call_##handler,
+#include "shim/core/syscalls.def"
+#undef WF_SYSCALL
+};
+
+long wf_call_slow(struct wf_thread *thread, struct wf_call *call) {
+    return wf_forward_slow(thread, call);
+}
+
+long wf_call_unavailable(struct wf_thread *thread, struct wf_call *call) {
+    (void)thread, (void)call;
+    return -ENOSYS;
+}
+
+static WF_NOINLINE void finish_unusually(struct wf_thread *thread, long result) {
+    struct wf_frame *frame = &thread->g.frame;
+    if (thread->delivery->filtered)
+        wf_signal_take_filtered(thread);
+    else if (result == -WF_ERESTARTSYS && !(thread->delivery->action.flags & SA_RESTART))
+        wf_frame_set_result(frame, -EINTR);
+    else if (result == -WF_ERESTARTSYS || result == -WF_ERESTARTNOINTR)
+        wf_frame_restart_call(frame);
+    else if (result != -WF_EKEEP)
+        wf_frame_set_result(frame, result);
+}
+
+static inline void answer(struct wf_thread *thread, int reason) {
+    struct wf_call call;
+    wf_frame_get_call(&thread->g.frame, &call);
+    long result;
+    if (wf_likely((unsigned long)call.nr < WF_SYSCALL_LIMIT) && handlers[call.nr])
+        result = handlers[call.nr](thread, &call);
+    else if (call.nr == WF_CHECKPOINT && reason == WF_GATE_CALL)
+        result =
+            call.arg[0] && wf_interrupted(&thread->g) && wf_signal_take(thread) ? call.arg[0] : 0;
+    else
+        result = wf_forward(thread, &call);
+    if (wf_likely(result > -WF_ERESTARTSYS && !thread->delivery->filtered))
+        wf_frame_set_result(&thread->g.frame, result);
+    else
+        finish_unusually(thread, result);
+}
+
+/* Before the call, which may never come back. A return from a handler is left as unwinders know
+ * it, and a clone's child must inherit the floating-point modes that saving the vectors resets. */
+static WF_NOINLINE void note_trap(struct wf_thread *thread) {
+    struct wf_frame *frame = &thread->g.frame;
+    struct wf_call call;
+    wf_frame_get_call(frame, &call);
+    if (call.nr == SYS_rt_sigreturn || wf_is_filtered(thread)) return;
+    wf_rewrite_note_trap(&thread->g, frame->regs.pc - WF_SYSCALL_LENGTH);
+    if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);
+}
+
+static WF_NOINLINE void attend(struct wf_thread *thread) {
+    struct wf_g *g = &thread->g;
+    if (wf_load(&g->frame.attention) & WF_ATTEND_RESCHEDULE) wf_reschedule(g);
+    if (!(thread->delivery->ready || wf_interrupted(g)) || !wf_signal_take(thread)) return;
+    g->frame.regs.pc = wf_original_pc(g->frame.regs.pc);
+    wf_signals_deliver(thread);
+}
+
+void wf_gate_run(struct wf_frame *frame, int reason) {
+    struct wf_thread *thread = (struct wf_thread *)frame;
+    struct wf_delivery delivery;
+    delivery.ready = delivery.restore_mask = delivery.filtered = false;
+    thread->delivery = &delivery;
+    frame->in_gate = true;
+    frame->vectors =
+        reason == WF_GATE_CALL || reason == WF_GATE_START ? WF_VECTORS_DEAD : WF_VECTORS_LIVE;
+
+    if (wf_unlikely(reason == WF_GATE_TRAP)) note_trap(thread);
+    if (wf_likely(reason <= WF_GATE_TRAP))
+        answer(thread, reason);
+    else if (reason == WF_GATE_START)
+        wf_finish_first_switch(thread->g.m);
+    else if (reason == WF_GATE_FAULT)
+        wf_signal_take_fault(thread);
+
+    if (wf_unlikely(wf_load(&frame->attention) || delivery.ready)) attend(thread);
+    if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);
+    frame->in_gate = false;
+    thread->delivery = NULL;
+}

@@ -1,0 +1,202 @@
+/* Calls that read or change state which the kernel keeps for each task. A change binds the thread
+ * to an M of its own; a call that would change nothing does not. */
+#include "shim/core/calls.h"
+#include "shim/signal/signal.h"
+
+#include <linux/capability.h>
+#include <linux/keyctl.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#define IOPRIO_WHO_PROCESS 1
+#define PERF_FLAG_PID_CGROUP 4
+#define AFFINITY_WORDS 16
+
+static long bind_and_forward(struct wf_thread *thread, struct wf_call *call,
+                             enum wf_binding reason) {
+    if (reason != WF_UNBOUND && !wf_bind(&thread->g, &thread->g, reason)) return -ENOMEM;
+    return wf_forward(thread, call);
+}
+
+long wf_call_names_process(struct wf_thread *thread, struct wf_call *call) {
+    if (wf_is_virtual_tid((int)call->arg[0]) && wf_g_find((int)call->arg[0]))
+        call->arg[0] = wf_pid();
+    return wf_forward(thread, call);
+}
+
+/* The argument of a scheduling call that holds a tid, or NULL if it names a group or a user. */
+static long *tid_argument(struct wf_call *call) {
+    if (call->nr == SYS_setpriority || call->nr == SYS_getpriority)
+        return (int)call->arg[0] == PRIO_PROCESS ? &call->arg[1] : NULL;
+    if (call->nr == SYS_ioprio_set || call->nr == SYS_ioprio_get)
+        return (int)call->arg[0] == IOPRIO_WHO_PROCESS ? &call->arg[1] : NULL;
+    return &call->arg[0];
+}
+
+long wf_call_get_scheduling(struct wf_thread *thread, struct wf_call *call) {
+    long *tid = tid_argument(call);
+    struct wf_thread *target = tid ? wf_thread_by_tid(thread, (int)*tid) : NULL;
+    if (!target) return wf_forward(thread, call);
+    struct wf_policy own = target->unboosted; /* inheritance is invisible, as natively */
+    if (own.saved && call->nr == SYS_sched_getscheduler) return own.policy;
+    if (own.saved && call->nr == SYS_sched_getparam)
+        return wf_user_store32((void *)call->arg[1], own.priority) ? 0 : -EFAULT;
+    bool any_m_will_do = !wf_load(&target->g.bound) && !wf_load(&thread->g.bound);
+    *tid = any_m_will_do && target != wf_main_thread() ? 0 : wf_thread_task(target);
+    return wf_forward(thread, call);
+}
+
+static bool keeps_affinity(int task, size_t size, const void *given) {
+    uint64_t now[AFFINITY_WORDS] = {0}, wanted[AFFINITY_WORDS] = {0};
+    return wf_sys(sched_getaffinity, task, sizeof now, now) > 0 &&
+           wf_user_copy(wanted, given, size < sizeof wanted ? size : sizeof wanted) &&
+           !__builtin_memcmp(now, wanted, sizeof now);
+}
+
+static bool changes_nothing(const struct wf_call *call, int task) {
+    const long *arg = call->arg;
+    uint32_t priority;
+    switch (call->nr) {
+    case SYS_sched_setaffinity: return keeps_affinity(task, (uint32_t)arg[1], (void *)arg[2]);
+    case SYS_setpriority: return wf_sys(getpriority, PRIO_PROCESS, task) == 20 - (int)arg[2];
+    case SYS_sched_setparam: return wf_user_load32((void *)arg[1], &priority) && !priority;
+    case SYS_sched_setscheduler:
+        return wf_sys(sched_getscheduler, task) == (int)arg[1] &&
+               wf_user_load32((void *)arg[2], &priority) && !priority;
+    default: return false;
+    }
+}
+
+long wf_call_set_scheduling(struct wf_thread *thread, struct wf_call *call) {
+    long *tid = tid_argument(call);
+    struct wf_thread *target = tid ? wf_thread_by_tid(thread, (int)*tid) : NULL;
+    if (!target) return wf_forward(thread, call);
+    if (!wf_load(&target->g.bound) && changes_nothing(call, wf_thread_task(target))) return 0;
+    struct wf_m *m = wf_bind(&thread->g, &target->g, WF_BOUND_SCHEDULE);
+    if (!m) return wf_load(&target->g.tid) ? -ENOMEM : -ESRCH;
+    *tid = wf_load(&m->tid);
+    long result = wf_forward(thread, call);
+    struct sched_param parameters = {0};
+    if (!result && !wf_sys(sched_getparam, *tid, &parameters))
+        wf_store(&target->g.priority, (uint8_t)parameters.sched_priority);
+    return result;
+}
+
+static enum wf_binding binding_for(const struct wf_call *call) {
+    uint32_t first = (uint32_t)call->arg[0];
+    switch (call->nr) {
+    case SYS_unshare:
+    case SYS_setns: return WF_BOUND_NAMESPACE;
+    case SYS_setfsuid:
+    case SYS_setfsgid: return first == ~0U ? WF_UNBOUND : WF_BOUND_CREDENTIALS;
+    case SYS_keyctl:
+        return first == KEYCTL_JOIN_SESSION_KEYRING ? WF_BOUND_CREDENTIALS : WF_UNBOUND;
+    case SYS_landlock_restrict_self: return WF_BOUND_CREDENTIALS;
+    case SYS_personality: return first == ~0U ? WF_UNBOUND : WF_BOUND_OTHER;
+    /* libnuma sets the default policy just to see whether it can. */
+    case SYS_set_mempolicy: return first ? WF_BOUND_OTHER : WF_UNBOUND;
+    case SYS_ptrace: return WF_BOUND_TASK;
+    default: return WF_BOUND_OTHER;
+    }
+}
+
+long wf_call_change_task(struct wf_thread *thread, struct wf_call *call) {
+    return bind_and_forward(thread, call, binding_for(call));
+}
+
+/* The kernel completes requests in the task that submitted them, and cancels them if it ends. */
+long wf_call_io_uring_enter(struct wf_thread *thread, struct wf_call *call) {
+    return bind_and_forward(thread, call, wf_on_own_m(&thread->g) ? WF_UNBOUND : WF_BOUND_TASK);
+}
+
+long wf_call_capabilities(struct wf_thread *thread, struct wf_call *call) {
+    struct __user_cap_header_struct header, *given = (void *)call->arg[0];
+    if (!wf_user_copy(&header, given, sizeof header)) return -EFAULT;
+    struct wf_thread *target = wf_thread_by_tid(thread, header.pid);
+    if (target) header.pid = target == thread ? 0 : wf_thread_task(target);
+    uint32_t version = header.version;
+    call->arg[0] = (long)&header;
+    long result =
+        bind_and_forward(thread, call, call->nr == SYS_capset ? WF_BOUND_CREDENTIALS : WF_UNBOUND);
+    if (header.version != version) wf_user_store32(&given->version, header.version);
+    return result;
+}
+
+long wf_call_perf_event_open(struct wf_thread *thread, struct wf_call *call) {
+    bool names_cgroup = call->arg[4] & PERF_FLAG_PID_CGROUP;
+    struct wf_thread *target = names_cgroup ? NULL : wf_thread_by_tid(thread, (int)call->arg[1]);
+    struct wf_m *m = target ? wf_bind(&thread->g, &target->g, WF_BOUND_TASK) : NULL;
+    if (m) call->arg[1] = m->tid;
+    return wf_forward(thread, call);
+}
+
+bool wf_installs_filter(const struct wf_call *call) {
+    const long *arg = call->arg; /* libseccomp probes for features with a null filter */
+    if (call->nr == SYS_prctl)
+        return (int)arg[0] == PR_SET_SECCOMP && (arg[1] == SECCOMP_MODE_STRICT || arg[2]);
+    if (call->nr != SYS_seccomp) return false;
+    return (int)arg[0] == SECCOMP_SET_MODE_STRICT
+               ? !(int)arg[1]
+               : (int)arg[0] == SECCOMP_SET_MODE_FILTER && arg[2];
+}
+
+static long install_filter(struct wf_thread *thread, struct wf_call *call, bool for_all) {
+    bool was_filtered = wf_swap(&wf_process.filtered, true);
+    bool were_all = !for_all || wf_swap(&wf_process.all_filtered, true);
+    long result = bind_and_forward(thread, call, WF_BOUND_SECCOMP);
+    if (result < 0 && !was_filtered) wf_store(&wf_process.filtered, false);
+    if (result < 0 && !were_all) wf_store(&wf_process.all_filtered, false);
+    return result;
+}
+
+long wf_call_seccomp(struct wf_thread *thread, struct wf_call *call) {
+    if (!wf_installs_filter(call)) return wf_forward(thread, call);
+    return install_filter(thread, call, call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC);
+}
+
+static long set_name(struct wf_thread *thread, const char *given) {
+    char name[WF_NAME_SIZE] = {0};
+    for (size_t i = 0; i < sizeof name - 1 && (!i || name[i - 1]); i++)
+        if (!wf_user_load8(given + i, (uint8_t *)&name[i])) return -EFAULT;
+    wf_thread_rename(thread, thread, name, sizeof name);
+    return 0;
+}
+
+static enum wf_binding binding_for_prctl(const struct wf_call *call) {
+    switch ((int)call->arg[0]) {
+    case PR_SET_PDEATHSIG: return WF_BOUND_TASK;
+    case PR_CAP_AMBIENT:
+        return call->arg[1] == PR_CAP_AMBIENT_IS_SET ? WF_UNBOUND : WF_BOUND_CREDENTIALS;
+    case PR_SET_KEEPCAPS:
+    case PR_CAPBSET_DROP:
+    case PR_SET_SECUREBITS:
+    case PR_SET_NO_NEW_PRIVS: return WF_BOUND_CREDENTIALS;
+    case PR_SET_SPECULATION_CTRL:
+    case PR_SET_IO_FLUSHER:
+    case PR_MCE_KILL:
+    case PR_SCHED_CORE: return WF_BOUND_OTHER;
+    default: return WF_UNBOUND;
+    }
+}
+
+long wf_call_prctl(struct wf_thread *thread, struct wf_call *call) {
+    void *pointer = (void *)call->arg[1];
+    if (wf_installs_filter(call)) return install_filter(thread, call, false);
+    switch ((int)call->arg[0]) {
+    case PR_SET_NAME: return set_name(thread, pointer);
+    case PR_GET_NAME: return wf_user_copy(pointer, thread->name, sizeof thread->name) ? 0 : -EFAULT;
+    case PR_GET_TID_ADDRESS:
+        return wf_user_store64(pointer, (uint64_t)thread->clear_tid) ? 0 : -EFAULT;
+    case PR_SET_TIMERSLACK: thread->timer_slack = (uint64_t)call->arg[1]; return 0;
+    case PR_GET_TIMERSLACK:
+        return thread->timer_slack ? (long)thread->timer_slack : wf_forward(thread, call);
+    case PR_SET_SYSCALL_USER_DISPATCH: return -EINVAL; /* a task has only one, and weft uses it */
+    case PR_GET_PDEATHSIG:
+        if (thread != wf_main_thread() || wf_load(&thread->g.bound)) break;
+        return wf_user_store32(pointer, (uint32_t)wf_process.parent_death) ? 0 : -EFAULT;
+    default: break;
+    }
+    return bind_and_forward(thread, call, binding_for_prctl(call));
+}

@@ -1,0 +1,48 @@
+/* What condition variables and C11's functions need of the mutex. */
+#ifndef WF_POSIX_MUTEX_H
+#define WF_POSIX_MUTEX_H
+
+#include "runtime/sync/mutex.h"
+#include "shim/posix/interpose.h"
+
+/* glibc's bits in __kind. */
+#define WF_MUTEX_TYPE 3
+#define WF_MUTEX_ROBUST 16
+#define WF_MUTEX_INHERIT 32
+#define WF_MUTEX_NO_MEANING (256 | 512) /* lock elision */
+
+_Static_assert(sizeof(pthread_mutex_t) == 40 && offsetof(pthread_mutex_t, __data.__kind) == 16,
+               "glibc's ABI");
+
+static inline int wf_mutex_kind(const pthread_mutex_t *mutex) {
+    return wf_load(&mutex->__data.__kind) & ~WF_MUTEX_NO_MEANING;
+}
+
+/* It is private, and nobody asks who owns it. */
+static inline bool wf_mutex_is_plain(const pthread_mutex_t *mutex) {
+    int kind = wf_mutex_kind(mutex);
+    return kind == PTHREAD_MUTEX_NORMAL || kind == PTHREAD_MUTEX_ADAPTIVE_NP;
+}
+
+/* Whether glibc compares or publishes its owner's tid. */
+static inline bool wf_mutex_has_owner(const pthread_mutex_t *mutex) {
+    int kind = wf_mutex_kind(mutex), type = kind & WF_MUTEX_TYPE;
+    return kind & (WF_MUTEX_ROBUST | WF_MUTEX_INHERIT) || type == PTHREAD_MUTEX_RECURSIVE ||
+           type == PTHREAD_MUTEX_ERRORCHECK;
+}
+
+static inline uint32_t *wf_mutex_word(pthread_mutex_t *mutex) {
+    return (uint32_t *)&mutex->__data.__lock;
+}
+
+/* Takes the word of a private mutex that was not free. Returns 0 or ETIMEDOUT. */
+int wf_mutex_contend(struct wf_g *g, pthread_mutex_t *mutex, struct wf_deadline deadline);
+
+WF_PUBLIC __typeof__(pthread_mutex_lock) wf_pthread_mutex_lock, wf_pthread_mutex_trylock,
+    wf_pthread_mutex_unlock;
+WF_PUBLIC __typeof__(pthread_mutex_timedlock) wf_pthread_mutex_timedlock;
+WF_PUBLIC __typeof__(pthread_cond_wait) wf_pthread_cond_wait;
+WF_PUBLIC __typeof__(pthread_cond_timedwait) wf_pthread_cond_timedwait;
+WF_PUBLIC __typeof__(pthread_cond_signal) wf_pthread_cond_signal, wf_pthread_cond_broadcast;
+
+#endif

@@ -1,0 +1,48 @@
+/* Making and cancelling threads. glibc does the work of both. */
+#include "shim/posix/interpose.h"
+#include "shim/start/wake.h"
+
+#include <threads.h>
+
+WF_INTERPOSE_MOVED(pthread_create, "GLIBC_2.2.5");
+WF_INTERPOSE_MOVED(thrd_create, "GLIBC_2.28");
+WF_INTERPOSE_MOVED(pthread_cancel, "GLIBC_2.2.5");
+
+/* While this is set, the gate takes the stack that glibc maps from the pool. */
+static inline void set_creating(bool creating) {
+    if (wf_unlikely(!wf_current())) wf_wake_up();
+    struct wf_thread *thread = wf_thread_of(wf_current());
+    if (!thread) return;
+    thread->creating = creating;
+    thread->new_stack = NULL;
+}
+
+int wf_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                      void *argument) {
+    set_creating(true);
+    int error = WF_REAL(pthread_create)(thread, attributes, run, argument);
+    set_creating(false);
+    return error;
+}
+
+int wf_thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
+    set_creating(true);
+    int status = WF_REAL(thrd_create)(thread, run, argument);
+    set_creating(false);
+    return status;
+}
+
+/* glibc sends no signal to a thread outside its own cancellation points, so one in an interposed
+ * wait must be told here. A pthread_t is the thread's TLS base. */
+int wf_pthread_cancel(pthread_t thread) {
+    struct wf_g *g = wf_current();
+    if (!wf_awake()) return WF_REAL(pthread_cancel)(thread);
+    struct wf_g *target = (struct wf_g *)*wf_current_frame_in(thread); /* before it can be gone */
+    int error = WF_REAL(pthread_cancel)(thread);
+    if (error || !target) return error;
+    wf_begin(g);
+    wf_store_fenced(&wf_thread_of(target)->cancel_asked, true);
+    wf_interrupt(wf_m_of(g), target);
+    wf_end(g);
+    return 0;
+}

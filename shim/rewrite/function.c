@@ -1,0 +1,95 @@
+#include "shim/rewrite/function.h"
+
+#include "runtime/base/text.h"
+#include "shim/rewrite/plan.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+
+/* The one encoding of the search table that linkers produce. */
+#define TABLE_VERSION 1
+#define ENCODING_PCREL_SDATA4 0x1b
+#define ENCODING_UDATA4 0x03
+#define ENCODING_DATAREL_SDATA4 0x3b
+#define LOOK_BACK_BYTES 160
+
+struct table {
+    uint8_t version, frame_encoding, count_encoding, entry_encoding;
+    int32_t frames;
+    uint32_t count;
+    struct {
+        int32_t start, description;
+    } entries[];
+};
+
+struct description {
+    uint32_t length, common;
+    int32_t start;
+    uint32_t size;
+} __attribute__((packed));
+
+bool wf_function_in_table(const uint8_t *bytes, uintptr_t site, struct wf_extent *function) {
+    const struct table *table = (const struct table *)bytes;
+    if (!table || table->version != TABLE_VERSION ||
+        table->frame_encoding != ENCODING_PCREL_SDATA4 ||
+        table->count_encoding != ENCODING_UDATA4 ||
+        table->entry_encoding != ENCODING_DATAREL_SDATA4)
+        return false;
+    uintptr_t base = (uintptr_t)table;
+    uint32_t low = 0, high = table->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (base + table->entries[middle].start <= site)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low) return false;
+    const struct description *entry = (const void *)(bytes + table->entries[low - 1].description);
+    function->start = base + table->entries[low - 1].start;
+    if ((uintptr_t)entry + offsetof(struct description, start) + entry->start != function->start)
+        return false;
+    function->end = function->start + entry->size;
+    if (function->end == site) function->end += WF_SYSCALL_LENGTH; /* glibc's clone stops short */
+    return site < function->end;
+}
+
+/* glibc reports each segment of a program apart, so its header is not at dlfo_map_start. */
+static const ElfW(Phdr) * segments_of(const struct dl_find_object *object, size_t *count) {
+    if (!object->dlfo_link_map->l_name[0]) {
+        *count = getauxval(AT_PHNUM);
+        return (const void *)getauxval(AT_PHDR);
+    }
+    const ElfW(Ehdr) *header = object->dlfo_map_start;
+    bool is_file = !__builtin_memcmp(header->e_ident, ELFMAG, SELFMAG) &&
+                   header->e_phoff < WF_PAGE &&
+                   !wf_after(object->dlfo_link_map->l_name, "linux-vdso");
+    *count = is_file ? header->e_phnum : 0;
+    return (const void *)((const char *)header + header->e_phoff);
+}
+
+static bool text_around(const struct dl_find_object *object, uintptr_t site,
+                        struct wf_extent *text) {
+    size_t count;
+    for (const ElfW(Phdr) *s = segments_of(object, &count); count--; s++) {
+        text->start = object->dlfo_link_map->l_addr + s->p_vaddr;
+        text->end = text->start + s->p_filesz;
+        if (s->p_type == PT_LOAD && site >= text->start && site < text->end)
+            return (s->p_flags & (PF_R | PF_W | PF_X)) == (PF_R | PF_X);
+    }
+    return false;
+}
+
+bool wf_code_around(uintptr_t site, struct wf_extent *code) {
+    struct dl_find_object object;
+    struct wf_extent text;
+    if (_dl_find_object((void *)site, &object) || !text_around(&object, site, &text)) return false;
+    if (wf_function_in_table(object.dlfo_eh_frame, site, code))
+        return code->start >= text.start && code->end <= text.end;
+
+    uintptr_t from = site - text.start > LOOK_BACK_BYTES ? site - LOOK_BACK_BYTES : text.start;
+    code->end = site + WF_SYSCALL_LENGTH;
+    code->start = wf_find_boundary((const uint8_t *)from, code->end - from, site - from);
+    return code->start;
+}

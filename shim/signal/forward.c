@@ -1,0 +1,65 @@
+/* Passing a call to the kernel so that the program sees only its own signals interrupt it. */
+#include "shim/signal/internal.h"
+
+#define TERMINAL_SIGNALS (WF_SIGNAL_BIT(SIGTTIN) | WF_SIGNAL_BIT(SIGTTOU))
+
+void wf_after_write_error(struct wf_thread *thread, long result) {
+    if (result == -EPIPE) wf_signal_collect(thread->g.m, thread, WF_SIGNAL_BIT(SIGPIPE));
+    if (result == -EFBIG) wf_signal_collect(thread->g.m, thread, WF_SIGNAL_BIT(SIGXFSZ));
+}
+
+static bool was_interrupted(long result, bool kicked) {
+    return result == -WF_ERESTARTSYS || result == -WF_ERESTARTNOINTR ||
+           (result == -EINTR && kicked);
+}
+
+static inline long forward(struct wf_thread *thread, const struct wf_call *call, bool slow) {
+    for (;;) {
+        bool kicked;
+        long result = wf_kernel_call(&thread->g, call, slow, &kicked);
+        if (wf_likely(result >= 0)) return result;
+        wf_after_write_error(thread, result);
+        if (!was_interrupted(result, kicked) || wf_signal_take(thread)) return result;
+    }
+}
+
+long wf_forward(struct wf_thread *thread, struct wf_call *call) {
+    return forward(thread, call, false);
+}
+
+long wf_forward_slow(struct wf_thread *thread, struct wf_call *call) {
+    long result = forward(thread, call, true);
+    wf_signals_catch_up(thread);
+    return result;
+}
+
+long wf_syscall_lending(struct wf_thread *thread, const struct wf_call *call) {
+    if (wf_likely(!wf_signals_held(thread))) return wf_syscall(call);
+    struct wf_loan loan;
+    wf_signals_lend(thread, &loan);
+    long result = wf_syscall(call);
+    wf_signals_recall(thread, &loan);
+    return result;
+}
+
+bool wf_forward_lending(struct wf_thread *thread, const struct wf_call *call, bool slow,
+                        long *result) {
+    struct wf_loan loan;
+    bool kicked, lends = wf_signals_held(thread);
+    if (lends) wf_signals_lend(thread, &loan);
+    *result = wf_kernel_call(&thread->g, call, slow, &kicked);
+    if (lends) wf_signals_recall(thread, &loan);
+    return !was_interrupted(*result, kicked) || wf_signal_take(thread);
+}
+
+long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call) {
+    for (;;) {
+        bool kicked;
+        wf_set_task_mask(~WF_RESERVED_SIGNALS & ~(TERMINAL_SIGNALS & ~thread->signals.mask));
+        long result = wf_kernel_call(&thread->g, call, false, &kicked);
+        wf_set_task_mask(~WF_RESERVED_SIGNALS);
+        if (!was_interrupted(result, kicked)) return result;
+        wf_signals_route(thread->g.m);
+        if (wf_signal_take(thread)) return result;
+    }
+}

@@ -1,0 +1,99 @@
+/* This runs before libc's own initialisation, so it cannot use getenv or the locale. */
+#include "shim/start/settings.h"
+
+#include "runtime/base/report.h"
+#include "runtime/base/text.h"
+#include "runtime/sched/sched.h"
+
+#include <sys/auxv.h>
+
+#define LONGEST_VALUE 64
+
+struct wf_settings wf_settings;
+
+struct variable {
+    const char *name, *given;
+    char value[LONGEST_VALUE]; /* in lower case, without the spaces or quotes around it */
+};
+
+static bool any_bad;
+
+static bool is_padding(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n' || byte == '"' ||
+           byte == '\'';
+}
+
+static const char *look_up(char **environment, const char *name) {
+    for (; environment && *environment; environment++) {
+        const char *rest = wf_after(*environment, name);
+        if (rest && *rest == '=') return rest + 1;
+    }
+    return NULL;
+}
+
+/* False if it is not set, or empty. */
+static bool find(struct variable *variable, char **environment, const char *name) {
+    const char *start = look_up(environment, name);
+    if (!start) return false;
+    variable->name = name;
+    variable->given = start;
+    const char *end = wf_find(start, '\0');
+    while (start < end && is_padding(*start)) start++;
+    while (start < end && is_padding(end[-1])) end--;
+    wf_format(variable->value, sizeof variable->value, "%.*s", (int)(end - start), start);
+    for (char *c = variable->value; *c; c++)
+        if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
+    return start < end;
+}
+
+static void reject(const struct variable *variable, const char *accepted) {
+    wf_report("%s=%.*s is not valid: it takes %s", variable->name, LONGEST_VALUE, variable->given,
+              accepted);
+    any_bad = true;
+}
+
+static bool read_number(const struct variable *variable, uint64_t *number) {
+    const char *end = wf_parse(variable->value + (variable->value[0] == '+'), 10, number);
+    return end && !*end;
+}
+
+/* 1, 0, or -1 for anything else. */
+static int read_switch(const struct variable *variable) {
+    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+    for (size_t i = 0; i < wf_count(words); i++)
+        if (wf_equal(variable->value, words[i])) return (int)(i % 2);
+    return -1;
+}
+
+static void read_shake(const struct variable *variable) {
+    wf_settings.shake = read_number(variable, &wf_settings.seed);
+    if (wf_settings.shake || !read_switch(variable)) return;
+    wf_settings.shake = read_switch(variable) > 0 || wf_equal(variable->value, "random");
+    wf_settings.seed = wf_cycles() & UINT32_MAX;
+    if (!wf_settings.shake) reject(variable, "a whole number as the seed, random or off");
+}
+
+static bool contains(const char *text, const char *part) {
+    for (; text && *text; text++)
+        if (wf_after(text, part)) return true;
+    return false;
+}
+
+void wf_settings_read(char **environment) {
+    if (getauxval(AT_SECURE)) return;
+    wf_settings.under_valgrind = contains(look_up(environment, "LD_PRELOAD"), "/vgpreload_core-");
+    struct variable variable;
+    if (find(&variable, environment, "WEFT_STRICT")) {
+        wf_settings.strict = read_switch(&variable);
+        if (read_switch(&variable) < 0) reject(&variable, "1 or 0");
+    }
+    uint64_t procs;
+    if (find(&variable, environment, "WEFT_PROCS")) {
+        if (read_number(&variable, &procs) && procs >= 1 && procs <= WF_MAX_PROCS)
+            wf_settings.procs = (unsigned)procs;
+        else
+            reject(&variable, "a whole number from 1 to 1024");
+    }
+    if (find(&variable, environment, "WEFT_SHAKE")) read_shake(&variable);
+    if (any_bad && wf_settings.strict) wf_sys(exit_group, WF_EXIT_STRICT);
+}
