@@ -113,7 +113,8 @@ static struct snapshot take_snapshot(void) {
 /* pass_time returns once the workload has run for at least that many nanoseconds. */
 static void measure_window(void (*pass_time)(int64_t)) {
     int64_t window_ns = (int64_t)(settings.seconds * NS_PER_S);
-    pass_time(window_ns / WARM_UP_DIVISOR);
+    /* In two parts, since weft rewrites a system call once it has been made twice. */
+    for (int part = 0; part < 2; part++) pass_time(window_ns / WARM_UP_DIVISOR / 2);
 
     atomic_store_explicit(&phase.now, MEASURING, memory_order_relaxed);
     struct snapshot first = take_snapshot(), last;

@@ -73,6 +73,8 @@ libshim_la_SOURCES = \
 	shim/signal/timer.c \
 	shim/start/cpus.c \
 	shim/start/cpus.h \
+	shim/start/hook.c \
+	shim/start/hook.h \
 	shim/start/settings.c \
 	shim/start/settings.h \
 	shim/start/wake.c \

@@ -74,8 +74,8 @@ static void dismiss(struct wf_m *m) {
 }
 
 static const char *take_over(void) {
-    if (!allocate()) return "there is not enough memory";
-    if (wf_own_open()) return "weft cannot open its own descriptors";
+    if (!allocate()) return WF_SHORTAGE "memory";
+    if (wf_own_open()) return WF_SHORTAGE "descriptors";
     /* Registering is quick only while there is one task. */
     wf_sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
     wf_sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
@@ -93,7 +93,7 @@ static const char *take_over(void) {
     dismiss(first_worker);
     wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
     wf_sys(sigaltstack, &program_stack, NULL);
-    return "the kernel refuses to make more threads";
+    return WF_SHORTAGE "kernel threads";
 }
 
 struct wf_g *wf_runtime_prepare(const struct wf_config *config, const char **why) {

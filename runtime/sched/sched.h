@@ -44,6 +44,9 @@ struct wf_config {
     void (*signals_arrived)(struct wf_m *sysmon); /* sysmon calls it for pending signals */
 };
 
+/* How a cause starts if it may pass. */
+#define WF_SHORTAGE "the process is short of "
+
 /* Does all that can fail, with every signal blocked and while the process has one task. Returns
  * the G that the caller is about to become, or NULL with the cause in *why and nothing changed. */
 struct wf_g *wf_runtime_prepare(const struct wf_config *config, const char **why);

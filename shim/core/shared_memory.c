@@ -3,7 +3,6 @@
 #include "shim/core/shared_memory.h"
 
 #include "runtime/base/lock.h"
-#include "runtime/base/report.h"
 #include "runtime/base/text.h"
 #include "runtime/mem/pages.h"
 
@@ -57,13 +56,13 @@ bool wf_is_shared(const void *address) {
     return wf_shared_end((uintptr_t)address);
 }
 
-static struct ranges *with_room_locked(void) {
+static struct ranges *with_room_locked(size_t needed) {
     struct ranges *old = shared.ranges;
     size_t count = old ? old->count : 0;
-    if (old && count + 2 <= old->capacity) return old;
-    size_t size = wf_round_up(sizeof *old + 4 * (count + 2) * sizeof(struct range), WF_PAGE);
+    if (old && needed <= old->capacity) return old;
+    size_t size = wf_round_up(sizeof *old + 2 * needed * sizeof(struct range), WF_PAGE);
     struct ranges *ranges = wf_pages_map(size);
-    if (!ranges) wf_fatal("no memory to keep track of shared mappings");
+    if (!ranges) return NULL;
     ranges->count = count;
     ranges->capacity = (size - sizeof *ranges) / sizeof(struct range);
     if (old) __builtin_memcpy(ranges->at, old->at, count * sizeof(struct range));
@@ -71,9 +70,9 @@ static struct ranges *with_room_locked(void) {
     return ranges;
 }
 
-static void replace(uintptr_t start, uintptr_t end, bool is_shared) {
-    wf_lock(&shared.lock, WF_RANK_SHARED_MEMORY);
-    struct ranges *ranges = with_room_locked();
+static bool replace_locked(uintptr_t start, uintptr_t end, bool is_shared) {
+    struct ranges *ranges = with_room_locked(0);
+    if (!ranges) return false;
     size_t first = search(ranges, start), after = first, count = 0;
     while (after < ranges->count && ranges->at[after].start < end) after++;
     struct range pieces[3];
@@ -82,32 +81,41 @@ static void replace(uintptr_t start, uintptr_t end, bool is_shared) {
     if (is_shared) pieces[count++] = (struct range){start, end};
     if (first < after && ranges->at[after - 1].end > end)
         pieces[count++] = (struct range){end, ranges->at[after - 1].end};
+    size_t total = ranges->count + count - (after - first);
+    if (!(ranges = with_room_locked(total))) return false;
 
     wf_add(&shared.version, 1);
     __builtin_memmove(&ranges->at[first + count], &ranges->at[after],
                       (ranges->count - after) * sizeof(struct range));
     __builtin_memcpy(&ranges->at[first], pieces, count * sizeof(struct range));
-    wf_store(&ranges->count, ranges->count + count - (after - first));
+    wf_store(&ranges->count, total);
     wf_add(&shared.version, 1);
-    wf_unlock(&shared.lock, WF_RANK_SHARED_MEMORY);
+    return true;
 }
 
-void wf_shared_add(uintptr_t start, uintptr_t end) {
-    replace(start, end, true);
+static bool replace(uintptr_t start, uintptr_t end, bool is_shared) {
+    wf_lock(&shared.lock, WF_RANK_SHARED_MEMORY);
+    bool done = replace_locked(start, end, is_shared);
+    wf_unlock(&shared.lock, WF_RANK_SHARED_MEMORY);
+    return done;
+}
+
+bool wf_shared_add(uintptr_t start, uintptr_t end) {
+    return replace(start, end, true);
 }
 
 void wf_shared_remove(uintptr_t start, uintptr_t end) {
     if (start < end && first_overlap(start, end).end) replace(start, end, false);
 }
 
-static void note_mapping(const char *line, void *unused) {
-    (void)unused;
+static void note_mapping(const char *line, void *complete) {
     uint64_t start, end;
     const char *at = wf_parse(line, 16, &start);
     if (at && *at == '-' && (at = wf_parse(at + 1, 16, &end)) && at[0] == ' ' && at[4] == 's')
-        wf_shared_add(start, end);
+        *(bool *)complete &= wf_shared_add(start, end);
 }
 
 bool wf_shared_memory_init(void) {
-    return wf_each_line("/proc/self/maps", note_mapping, NULL) == 0;
+    bool complete = replace(0, 0, false);
+    return wf_each_line("/proc/self/maps", note_mapping, &complete) == 0 && complete;
 }

@@ -14,7 +14,9 @@ bool wf_is_shared(const void *address);
 /* The end of the shared mapping that holds `address`, or 0. */
 uintptr_t wf_shared_end(uintptr_t address);
 
-void wf_shared_add(uintptr_t start, uintptr_t end);
+/* False if there is no memory. A hole that cannot be recorded counts as shared, which is only slow.
+ */
+bool wf_shared_add(uintptr_t start, uintptr_t end);
 void wf_shared_remove(uintptr_t start, uintptr_t end);
 
 #endif

@@ -15,6 +15,13 @@ static uintptr_t end_of(long start, long size) {
     return (uintptr_t)start + wf_round_up((uintptr_t)size, WF_PAGE);
 }
 
+/* A shared mapping that weft cannot record would lose wake-ups, so it is refused. */
+static long mapped_shared(long start, long size) {
+    if (wf_shared_add((uintptr_t)start, end_of(start, size))) return start;
+    wf_pages_unmap((void *)start, (size_t)size);
+    return -ENOMEM;
+}
+
 long wf_call_change_mapping(struct wf_thread *thread, struct wf_call *call) {
     wf_stacks_expose((uintptr_t)call->arg[0], (size_t)call->arg[1], false);
     return wf_forward(thread, call);
@@ -31,10 +38,8 @@ long wf_call_mmap(struct wf_thread *thread, struct wf_call *call) {
     if (flags & MAP_FIXED) wf_stacks_expose((uintptr_t)arg[0], (size_t)arg[1], false);
     long result = wf_forward(thread, call);
     if (wf_failed(result)) return result;
-    if (flags & MAP_SHARED)
-        wf_shared_add((uintptr_t)result, end_of(result, arg[1]));
-    else if (flags & MAP_FIXED)
-        wf_shared_remove((uintptr_t)result, end_of(result, arg[1]));
+    if (flags & MAP_SHARED) return mapped_shared(result, arg[1]);
+    if (flags & MAP_FIXED) wf_shared_remove((uintptr_t)result, end_of(result, arg[1]));
     return result;
 }
 
@@ -106,9 +111,8 @@ long wf_call_mremap(struct wf_thread *thread, struct wf_call *call) {
 long wf_call_shmat(struct wf_thread *thread, struct wf_call *call) {
     struct shmid_ds segment = {0};
     long result = wf_forward(thread, call);
-    if (!wf_failed(result) && !wf_sys(shmctl, call->arg[0], IPC_STAT, &segment))
-        wf_shared_add((uintptr_t)result, end_of(result, (long)segment.shm_segsz));
-    return result;
+    if (wf_failed(result) || wf_sys(shmctl, call->arg[0], IPC_STAT, &segment)) return result;
+    return mapped_shared(result, (long)segment.shm_segsz);
 }
 
 long wf_call_shmdt(struct wf_thread *thread, struct wf_call *call) {

@@ -8,28 +8,15 @@ WF_INTERPOSE_MOVED(pthread_create, "GLIBC_2.2.5");
 WF_INTERPOSE_MOVED(thrd_create, "GLIBC_2.28");
 WF_INTERPOSE_MOVED(pthread_cancel, "GLIBC_2.2.5");
 
-/* While this is set, the gate takes the stack that glibc maps from the pool. */
-static inline void set_creating(bool creating) {
-    if (wf_unlikely(!wf_current())) wf_wake_up();
-    struct wf_thread *thread = wf_thread_of(wf_current());
-    if (!thread) return;
-    thread->creating = creating;
-    thread->new_stack = NULL;
-}
-
 int wf_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                       void *argument) {
-    set_creating(true);
-    int error = WF_REAL(pthread_create)(thread, attributes, run, argument);
-    set_creating(false);
-    return error;
+    wf_before_create();
+    return WF_REAL(pthread_create)(thread, attributes, run, argument);
 }
 
 int wf_thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
-    set_creating(true);
-    int status = WF_REAL(thrd_create)(thread, run, argument);
-    set_creating(false);
-    return status;
+    wf_before_create();
+    return WF_REAL(thrd_create)(thread, run, argument);
 }
 
 /* glibc sends no signal to a thread outside its own cancellation points, so one in an interposed

@@ -1,16 +1,16 @@
 /* Interposing pthread_create is not enough to notice the first thread: jemalloc goes round it, and
- * glibc calls its own for timers and asynchronous I/O. So the constructor plants a jump at the
- * start of libc's, which is taken out again when it has served. */
+ * glibc calls its own for C11 threads, timers and asynchronous I/O. So the constructor hooks
+ * libc's. */
 #include "shim/start/wake.h"
 
 #include "runtime/base/report.h"
 #include "runtime/base/text.h"
 #include "shim/core/shared_memory.h"
 #include "shim/gate/gate.h"
-#include "shim/rewrite/plan.h"
 #include "shim/rewrite/rewrite.h"
 #include "shim/signal/signal.h"
 #include "shim/start/cpus.h"
+#include "shim/start/hook.h"
 #include "shim/start/settings.h"
 
 #include <dlfcn.h>
@@ -21,8 +21,10 @@
 #include <sys/prctl.h>
 #include <sys/rseq.h>
 #include <sys/single_threaded.h>
+#include <unistd.h>
 
 #define STATUS "/proc/self/status"
+#define OWN_FILTER "the program has installed a seccomp filter"
 #define RSEQ_ORIGINAL_SIZE 32
 #define RSEQ_UNREGISTER 1
 
@@ -33,14 +35,13 @@ extern void __asan_init(void) __attribute__((weak)), __tsan_init(void) __attribu
 
 /* Written only while the process has one thread. A fork child inherits it all. */
 static struct {
-    bool started, decided, planted, own_filter;
+    bool started, decided, own_filter;
     const char *obstacle; /* found by the constructor */
     uint64_t inherited_filters;
     struct dl_find_object libc;
     __typeof__(&pthread_create) create;
     int (*clock)(clockid_t, struct timespec *);
     uintptr_t syscall;
-    uint8_t original[WF_JUMP_LENGTH];
 } state;
 
 /* libc's own definition, even if a later preload has another. */
@@ -52,33 +53,8 @@ static void *in_libc(const char *name, const char *version) {
     return libc ? dlvsym(libc, name, version) : NULL;
 }
 
-static int first_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                        void *argument) {
-    wf_wake_up();
-    return state.create(thread, attributes, run, argument);
-}
-
-static void plant(void) {
-    uint8_t jump[WF_JUMP_LENGTH];
-    __builtin_memcpy(state.original, (void *)state.create, sizeof state.original);
-    state.planted = wf_encode_jump(jump, (uintptr_t)state.create, (uintptr_t)first_create) &&
-                    wf_text_write((uintptr_t)state.create, jump, sizeof jump);
-    if (!state.planted) state.obstacle = "libc's code cannot be made writable";
-}
-
-static void uproot(void) {
-    if (state.planted &&
-        !wf_text_write((uintptr_t)state.create, state.original, sizeof state.original)) {
-        wf_report(
-            "cannot start a thread: the program has forbidden changes to code since it started");
-        wf_die_of(SIGABRT);
-    }
-    state.planted = false;
-}
-
 static void after_fork(void) {
     state.decided = false;
-    if (!state.own_filter) plant();
 }
 
 static uint64_t count_filters(void) {
@@ -87,40 +63,18 @@ static uint64_t count_filters(void) {
     return count;
 }
 
-void wf_start(char **environment) {
-    if (state.started) return;
-    state.started = true;
-    wf_report_init();
-    wf_settings_read(environment);
-    if (wf_settings.under_valgrind)
-        state.obstacle = "the program runs under Valgrind";
-    else if (__asan_init || __tsan_init || __msan_init || __lsan_do_leak_check)
-        state.obstacle = "the program uses a sanitizer";
-    else if (!__libc_single_threaded)
-        state.obstacle = "the program had threads before weft was loaded";
-    if (state.obstacle) return;
-    _dl_find_object((void *)gnu_get_libc_version(), &state.libc);
-    state.create = in_libc("pthread_create", "GLIBC_2.34");
-    state.clock = in_libc("clock_gettime", "GLIBC_2.17");
-    state.syscall = (uintptr_t)in_libc("syscall", "GLIBC_2.2.5");
-    state.inherited_filters = count_filters();
-    plant();
-}
-
 void wf_note_own_filter(void) {
     state.own_filter = true;
-    uproot(); /* while that is still allowed */
 }
 
 static const char *find_obstacle(uint64_t *own_signals) {
-    if (state.obstacle) return state.obstacle;
-    if (state.own_filter || count_filters() != state.inherited_filters)
-        return "the program has installed a seccomp filter";
+    if (count_filters() != state.inherited_filters) return OWN_FILTER;
     const char *why = wf_cpu_probe(getauxval(AT_HWCAP2));
     if (why) return why;
     uint64_t threads;
     if (!wf_file_field(STATUS, "Threads:", 10, &threads) || !wf_shared_memory_init())
-        return "/proc/self cannot be read";
+        return wf_sys(access, STATUS, R_OK) ? "/proc is not mounted"
+                                            : WF_SHORTAGE "descriptors or memory";
     wf_sys(rt_sigpending, own_signals, sizeof *own_signals);
     return threads == 1 ? NULL : "the process already has a thread that weft did not make";
 }
@@ -190,22 +144,69 @@ static const char *take_over(uint64_t mask) {
     return NULL;
 }
 
-void wf_wake_up(void) {
-    if (state.decided) return;
-    int saved_errno = errno;
-    extern char **environ;
-    wf_start(environ); /* only one library's constructor can be the first */
-    state.decided = true;
-    const char *why = "the program has installed a seccomp filter";
-    if (!state.own_filter) {
-        uint64_t mask = wf_set_task_mask(~0UL);
-        uproot();
-        if ((why = take_over(mask))) wf_set_task_mask(mask);
-    }
-    if (why && wf_settings.strict) {
+static const char *wake_up(void) {
+    if (state.own_filter) return OWN_FILTER; /* which may forbid any call of weft's */
+    uint64_t mask = wf_set_task_mask(~0UL);
+    const char *why = take_over(mask);
+    if (why) wf_set_task_mask(mask);
+    return why;
+}
+
+static void stay_native(const char *why) {
+    if (wf_settings.strict) {
         wf_report("cannot run threads as Gs, and WEFT_STRICT is set: %s", why);
         wf_sys(exit_group, WF_EXIT_STRICT);
     }
-    if (why) wf_report("using native threads: %s", why);
-    errno = saved_errno;
+    wf_report("using native threads: %s", why);
+}
+
+/* While `creating` is set, the gate takes the stack that glibc maps from the pool. */
+static int create(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *),
+                  void *argument) {
+    const char *shortage = NULL;
+    if (wf_unlikely(!state.decided)) {
+        state.decided = true;
+        const char *why = wake_up();
+        if (why && wf_after(why, WF_SHORTAGE))
+            shortage = why;
+        else if (why)
+            stay_native(why);
+    }
+    struct wf_thread *thread = wf_thread_of(wf_current());
+    if (thread) thread->creating = true;
+    int error = state.create(id, attributes, run, argument);
+    if (thread) thread->creating = false, thread->new_stack = NULL;
+    /* If there is no room for a native thread either, the program gets its error and may try again.
+     */
+    if (shortage && error)
+        state.decided = false;
+    else if (shortage)
+        stay_native(shortage);
+    return error;
+}
+
+void wf_start(char **environment) {
+    if (state.started) return;
+    state.started = true;
+    wf_report_init();
+    wf_settings_read(environment);
+    if (wf_settings.under_valgrind)
+        state.obstacle = "the program runs under Valgrind";
+    else if (__asan_init || __tsan_init || __msan_init || __lsan_do_leak_check)
+        state.obstacle = "the program uses a sanitizer";
+    else if (!__libc_single_threaded)
+        state.obstacle = "the program had threads before weft was loaded";
+    if (state.obstacle) return;
+    _dl_find_object((void *)gnu_get_libc_version(), &state.libc);
+    state.clock = in_libc("clock_gettime", "GLIBC_2.17");
+    state.syscall = (uintptr_t)in_libc("syscall", "GLIBC_2.2.5");
+    state.inherited_filters = count_filters();
+    state.create = wf_hook(in_libc("pthread_create", "GLIBC_2.34"), create);
+    if (!state.create) state.obstacle = "libc's code cannot be made writable";
+}
+
+void wf_before_create(void) {
+    if (wf_likely(state.create)) return;
+    wf_start(environ); /* only one library's constructor can be the first */
+    if (!state.create && !wf_swap(&state.decided, true)) stay_native(state.obstacle);
 }

@@ -1,4 +1,5 @@
-/* weft sleeps until the process makes its first thread. */
+/* weft sleeps until the process makes its first thread. It may then be called from inside an
+ * allocator, so waking calls no malloc. */
 #ifndef WF_START_WAKE_H
 #define WF_START_WAKE_H
 
@@ -7,9 +8,9 @@
 /* The library's constructor. */
 void wf_start(char **environment);
 
-/* Takes the process over, or decides for good to leave it to native threads. It may be called
- * from inside an allocator, so it calls no malloc. Keeps errno. */
-void wf_wake_up(void);
+/* For the interposed pthread_create. Where libc's could not be hooked, this is what tells the user.
+ */
+void wf_before_create(void);
 
 /* The program is about to filter its system calls, while weft is still asleep. */
 void wf_note_own_filter(void);
