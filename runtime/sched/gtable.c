@@ -66,7 +66,7 @@ struct wf_g *wf_g_take(struct wf_m *self) {
     wf_store(&g->cpu_time, 0);
     wf_store(&g->cpu_reported, 0);
     g->context.sp = NULL;
-    g->yielded = false;
+    g->yielded = g->hog = false;
     g->binding = WF_UNBOUND;
     g->priority = g->quick_calls = 0;
     g->parks = g->slow_calls = 0;

@@ -150,6 +150,7 @@ static bool block_on_poller(struct wf_m *m) {
                      : wf_time_add(wf_timers_earliest(), WF_TIMER_SLACK_NS));
     struct wf_list claimed = {0};
     wf_netpoll(m, true, &claimed);
+    m->sleeps++;
     wf_store_fenced(&wf_sched.polling, false);
     if (!wf_p_acquire(m)) {
         wf_inject(m, &claimed);

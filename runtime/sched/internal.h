@@ -12,14 +12,18 @@
 #define WF_WAKE_COST_NS (3 * WF_US)
 /* A G whose runs are shorter is light: it may displace a hog, and its P is attentive. */
 #define WF_LIGHT_RUN_NS (50 * WF_US)
+/* A G that has run this long without blocking is a hog. */
+#define WF_HOG_NS WF_MS
 /* A hog keeps its P at least this long. */
 #define WF_MIN_RUN_NS (100 * WF_US)
 /* The time slice when Gs wait. Programs that spin were tuned on the kernel's, which is no longer.
  */
 #define WF_SLICE_NS (3 * WF_MS)
+/* Slices count CPU time, but no run lasts longer than this while Gs wait. */
+#define WF_LONGEST_RUN_NS (10 * WF_MS)
 /* Timers that fall this close together are served by one wake-up. */
 #define WF_TIMER_SLACK_NS (10 * WF_US)
-/* sysmon's longest tick while anything waits. */
+/* sysmon's longest tick while a G might be waiting beside an idle P. */
 #define WF_TICK_NS WF_MS
 
 struct wf_sched {
@@ -38,6 +42,7 @@ struct wf_sched {
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
     uint32_t spare_ms;                         /* guarded by lock: idle Ms that may retire */
     uint32_t spinning;                         /* atomic: Ms that look for work */
+    int32_t retake_score; /* atomic: positive while retaken Ms have mostly been truly blocked */
     bool polling;                              /* atomic: an M blocks on the poller */
 
     /* The global queue. Hogs, which have used up a slice, wait behind all others. */
@@ -74,7 +79,8 @@ static inline uint32_t wf_random(struct wf_m *m) {
 bool wf_gtable_init(void);
 struct wf_g *wf_g_take(struct wf_m *self);
 
-/* cputime.c: ends the accounting of a run and returns the CPU time that it took. */
+/* cputime.c: the CPU time of a run that has lasted `elapsed`. The second also ends its account. */
+int64_t wf_run_so_far(const struct wf_m *m, int64_t elapsed);
 int64_t wf_charge_long_run(struct wf_m *m, int64_t elapsed);
 
 static inline int64_t wf_charge(struct wf_m *m, struct wf_g *g, int64_t now) {
@@ -116,7 +122,8 @@ void wf_p_release(struct wf_m *m);
 void wf_p_hand_off(struct wf_m *self, struct wf_p *p);
 void wf_wake_p(struct wf_m *self);
 bool wf_p_attentive(const struct wf_p *p, int64_t now);
-bool wf_any_attentive_p(int64_t now);
+bool wf_p_hogged(const struct wf_p *p, int64_t now);
+bool wf_all_ps_hogged(int64_t now);
 
 /* idle.c */
 struct wf_g *wf_find_work(struct wf_m *m);

@@ -7,8 +7,11 @@
  * switches to each wait. */
 #include "runtime/sched/internal.h"
 
+#include <sys/resource.h>
+
 /* A call that takes longer than this was worth giving the P away for. */
-#define SLOW_CALL_NS (15 * WF_US)
+#define SLOW_CALL_NS (30 * WF_US)
+#define SCORE_LIMIT 8
 #define QUICK_CALLS_TO_FORGET 3
 
 static inline uint32_t enter(struct wf_m *m) {
@@ -52,6 +55,15 @@ static void give_p_away(struct wf_m *m) {
     wf_p_hand_off(m, p);
 }
 
+/* A call that was slow may only have lost its CPU, and then another M would find none either. */
+static bool has_slept(struct wf_m *m) {
+    struct rusage usage = {0};
+    wf_sys(getrusage, RUSAGE_THREAD, &usage);
+    bool slept = usage.ru_nvcsw > m->sleeps;
+    m->sleeps = usage.ru_nvcsw;
+    return slept;
+}
+
 static uint64_t call_bit(const struct wf_call *call) {
     return 1UL << (call->nr & 63);
 }
@@ -64,7 +76,7 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
     long result = wf_syscall_interruptible(call, &g->frame.attention);
     int64_t now = wf_stamp();
     leave_slow(m);
-    bool blocked = now - began > SLOW_CALL_NS;
+    bool blocked = now - began > SLOW_CALL_NS && !m->dedicated && has_slept(m);
     if (blocked) {
         g->slow_calls |= call_bit(call);
         g->quick_calls = 0;
@@ -73,6 +85,15 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
     }
     come_back(g, blocked, now);
     return result;
+}
+
+static WF_NOINLINE void after_retake(struct wf_g *g, const struct wf_call *call) {
+    bool blocked = has_slept(g->m);
+    if (blocked) g->slow_calls |= call_bit(call);
+    g->quick_calls = QUICK_CALLS_TO_FORGET - 1; /* once is little to go by */
+    int32_t score = wf_load(&wf_sched.retake_score) + (blocked ? 1 : -2);
+    wf_store(&wf_sched.retake_score, (int32_t)wf_max(-SCORE_LIMIT, wf_min(score, SCORE_LIMIT)));
+    come_back(g, true, wf_stamp());
 }
 
 long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool *kicked) {
@@ -86,9 +107,7 @@ long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool 
         uint32_t state = enter(m);
         result = wf_syscall_interruptible(call, &g->frame.attention);
         if (wf_unlikely(!wf_cas(&m->state, &state, state & ~WF_M_SYSCALL)) && leave_slow(m)) {
-            g->slow_calls |= call_bit(call);
-            g->quick_calls = QUICK_CALLS_TO_FORGET - 1; /* its M may only have lost its CPU */
-            come_back(g, true, wf_stamp());
+            after_retake(g, call);
         }
     }
     *kicked = wf_load(&m->kicks) != kicks;

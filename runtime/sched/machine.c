@@ -76,7 +76,7 @@ struct wf_m *wf_m_new(void) {
     if (!m && !(m = map_new())) return NULL;
     m->context.tls = (uintptr_t)&m->tcb;
     m->timer_p = wf_sched.ps;
-    m->cpu_charged = 0;
+    m->cpu_charged = m->sleeps = 0;
     m->note.state = 0;
     m->dedicated = m->pinned = m->retire = m->stacks_released = false;
     wf_store(&m->state, m->state & ~WF_M_KICKED);
@@ -213,6 +213,7 @@ void wf_m_rest(struct wf_m *m) {
     if (surplus) wf_sysmon_by(wf_now() + RETIRE_AFTER_NS);
     wf_note_sleep(&m->note, WF_NEVER);
     if (m->retire) wf_m_exit(m);
+    m->sleeps++;
 }
 
 static bool release_ended_stacks_locked(void) {

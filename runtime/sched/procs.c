@@ -96,9 +96,16 @@ bool wf_p_attentive(const struct wf_p *p, int64_t now) {
            !wf_load(&m->spinning) && now - wf_load(&m->run_start) < WF_LIGHT_RUN_NS / 2;
 }
 
-bool wf_any_attentive_p(int64_t now) {
-    WF_EACH_P(p) if (wf_p_attentive(p, now)) return true;
-    return false;
+/* Whether it may not switch again unless it is made to. An idle P counts, having nobody on it. */
+bool wf_p_hogged(const struct wf_p *p, int64_t now) {
+    const struct wf_m *m = wf_load(&p->m);
+    const struct wf_g *g = m ? wf_load(&m->g) : NULL;
+    return !m || (g && (wf_load(&g->hog) || now - wf_load(&m->run_start) > WF_HOG_NS));
+}
+
+bool wf_all_ps_hogged(int64_t now) {
+    WF_EACH_P(p) if (!wf_p_hogged(p, now)) return false;
+    return true;
 }
 
 struct wf_g *wf_g_running(unsigned turn) {

@@ -67,7 +67,7 @@ void wf_inject(struct wf_m *self, struct wf_list *claimed) {
     wf_fence(); /* as in wf_queue_hog */
     if (wf_any_idle_p())
         wf_wake_p(self);
-    else if (self != wf_sched.sysmon && !wf_any_attentive_p(wf_stamp()))
+    else if (self != wf_sched.sysmon && wf_all_ps_hogged(wf_stamp()))
         wf_sysmon_by(wf_now() + WF_LIGHT_RUN_NS);
     wf_sysmon_watch();
 }
@@ -84,7 +84,7 @@ static bool offer(struct wf_m *m) {
 static WF_NOINLINE void waker_lingers(struct wf_m *m, struct wf_g *waker, const struct wf_g *g) {
     if (offer(m) || waker->linger < WF_LIGHT_RUN_NS || wf_load(&g->typical_run) > WF_LIGHT_RUN_NS)
         return;
-    if (wf_stamp() - m->run_start < WF_MIN_RUN_NS) return;
+    if (wf_stamp() - m->run_start < (waker->hog ? WF_MIN_RUN_NS : WF_HOG_NS)) return;
     wf_store(&m->preempt_run, m->run_start); /* a hog makes way for the light G that it woke */
     wf_or(&waker->frame.attention, WF_ATTEND_RESCHEDULE);
 }
@@ -118,7 +118,7 @@ void wf_ready(struct wf_m *self, struct wf_g *g) {
 
 void wf_queue_all(struct wf_m *m, struct wf_list *claimed) {
     struct wf_p *p = m->p;
-    bool among_hogs = p->typical_run > WF_LIGHT_RUN_NS / 2;
+    bool among_hogs = m->g && m->g->hog;
     for (struct wf_g *g; (g = wf_g_pop(claimed));) {
         if (sent_to_own_m(g)) continue;
         if (among_hogs && g->typical_run < WF_LIGHT_RUN_NS && !wf_load(&p->runq.next))
@@ -155,7 +155,7 @@ void wf_before_long_run(struct wf_m *m, const struct wf_g *g) {
         else if (heavy && wf_load(&wf_sched.poller_used) && !wf_load(&wf_sched.polling))
             wf_wake_p(m); /* to take over the poller */
     }
-    if (heavy)
+    if (g->hog || (heavy && wf_any_idle_p()))
         wf_timers_cover(wf_load(&wf_sched.polling) ? wf_load(&p->timer_next)
                                                    : wf_timers_earliest());
 }

@@ -154,7 +154,7 @@ void wf_switch_away(struct wf_g *g) {
     struct wf_m *m = g->m;
     int64_t now = end_run(m, g);
     g->slice_used = 0;
-    g->yielded = false;
+    g->yielded = g->hog = false;
     switch_to(m, g, wf_likely(m->p) ? pick(m, m->p, now) : NULL);
 }
 
@@ -215,6 +215,7 @@ void wf_yield(struct wf_g *g) {
     }
     g->slice_used = 0;
     g->yielded = true;
+    g->hog = false;
     wf_queue_local(p, g);
     switch_to(m, g, next);
 }
@@ -222,9 +223,11 @@ void wf_yield(struct wf_g *g) {
 /* A G with some of its slice left has only been displaced by a lighter one, and stays here. */
 static void preempt(struct wf_m *m, struct wf_g *g) {
     struct wf_p *p = m->p;
-    int64_t now = end_run(m, g);
-    bool spent = g->slice_used >= WF_SLICE_NS - WF_MIN_RUN_NS || wf_sched.config.shake;
+    int64_t began = m->run_start, now = end_run(m, g);
+    bool spent = g->slice_used >= WF_SLICE_NS - WF_MIN_RUN_NS || now - began >= WF_LONGEST_RUN_NS || wf_sched.config.shake;
+    if (!spent && !g->hog && g->slice_used < WF_HOG_NS) return; /* its M had only lost its CPU */
     if (spent) g->slice_used = 0;
+    g->hog = true;
     p->hog_served_at = now;
     p->check_at = 0;
     p->global_turn = false;

@@ -2,7 +2,8 @@
  * from blocked system calls, runs late timers, watches the poller and the signal queue, and
  * gives memory and Ms back.
  *
- * It ticks at least every millisecond while Gs are being queued, rests for 10 ms at a time while
+ * Each tick costs two context switches, so it ticks no more than it must: every millisecond or so
+ * while Gs are being queued. It rests for 10 ms at a time while
  * some merely run, and sleeps for good when all are idle. Queueing a G has no fence to spare, so
  * sysmon supplies one for every M, with membarrier, between setting `resting` and its last look. */
 #include "runtime/mem/gate_stack.h"
@@ -82,14 +83,17 @@ static uint32_t urgent_global_gs(void) {
     return first && is_urgent(wf_container(first, struct wf_g, link)) ? waiting : 0;
 }
 
+/* On a machine that is short of CPUs, most Ms that seem blocked are only waiting for one, and
+ * each retake adds to the shortage. The score tells when to be quick and when patient. */
 static void watch_syscall(struct monitor *s, struct wf_p *p, struct wf_m *m, uint32_t state,
                           bool same_run, int64_t run) {
+    bool waited_for = wf_runq_has_work(&p->runq) || wf_global_work();
+    bool quick = waited_for && wf_load(&wf_sched.retake_score) >= 0;
     if (same_run && state == p->seen_state && !(state & WF_M_RETAKEN) && wf_load(&m->p) == p &&
-        wf_cas(&m->state, &state, state | WF_M_RETAKEN)) {
-        if (wf_runq_has_work(&p->runq) || wf_global_work()) s->tick = SHORTEST_TICK_NS;
+        (quick || run > WF_SLICE_NS) && wf_cas(&m->state, &state, state | WF_M_RETAKEN)) {
+        if (quick) s->tick = SHORTEST_TICK_NS;
         wf_p_hand_off(s->m, p);
-    } else if (!s->probing && run > SHORTEST_TICK_NS &&
-               (wf_runq_has_work(&p->runq) || wf_global_work())) {
+    } else if (quick && !s->probing && run > SHORTEST_TICK_NS) {
         s->probe = true;
     }
 }
@@ -119,15 +123,15 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
         if (wf_runq_length(&p->runq) || run > SHORTEST_TICK_NS) wf_wake_p(s->m);
         if (run < WF_SLICE_NS && !wf_sched.config.shake) return;
     }
+    if (!wf_sched.config.shake && !wf_p_hogged(p, s->stamp)) return;
     int64_t allowed = WF_SLICE_NS - wf_load(&g->slice_used);
     bool displace = is_urgent(wf_runq_peek(&p->runq));
-    if (!displace && *urgent && !wf_p_attentive(p, s->stamp)) displace = true, --*urgent;
-    if (displace) allowed = WF_MIN_RUN_NS;
+    if (!displace && *urgent) displace = true, --*urgent;
+    if (displace) allowed = wf_load(&g->hog) ? WF_MIN_RUN_NS : WF_HOG_NS;
     if (wf_sched.config.shake) allowed = wf_random(s->m) % SHAKEN_SLICE_NS;
-    if (run >= allowed)
-        request_reschedule(m, g, state, run_start);
-    else if (!wf_p_attentive(p, s->stamp))
-        wake_within(s, allowed - run);
+    int64_t left = run >= WF_LONGEST_RUN_NS ? 0 : allowed - wf_run_so_far(m, run);
+    if (left <= allowed / 32) request_reschedule(m, g, state, run_start);
+    else wake_within(s, left == allowed ? wf_max(left, WF_TICK_NS) : left);
 }
 
 /* Ms that have come back from the kernel to find no P, and have run on for too long. */
@@ -151,12 +155,12 @@ static bool poller_has_m(void) {
 }
 
 static bool poller_neglected(int64_t stamp) {
-    return wf_load(&wf_sched.poller_used) && !poller_has_m() && !wf_any_attentive_p(stamp);
+    return wf_load(&wf_sched.poller_used) && !poller_has_m() && wf_all_ps_hogged(stamp);
 }
 
 static void collect_work(struct monitor *s) {
     struct wf_list claimed = {0};
-    WF_EACH_P(p) if (!wf_p_attentive(p, s->stamp)) wf_timers_expire(p, s->now, &claimed);
+    WF_EACH_P(p) if (wf_p_hogged(p, s->stamp)) wf_timers_expire(p, s->now, &claimed);
     if (poller_neglected(s->stamp)) {
         wf_alarm_forget(&wf_sched.poller_alarm); /* or it keeps the poller readable */
         wf_alarm_arm(&wf_sched.poller_alarm, poller_has_m() ? WF_AT_ONCE : WF_NEVER);
@@ -175,7 +179,7 @@ static void watch_timers(struct monitor *s) {
         poller_has_m() && wf_any_idle_p() ? wf_load(&wf_sched.poller_alarm.wanted) : WF_NEVER;
     WF_EACH_P(p) {
         int64_t when = wf_time_add(wf_load(&p->timer_next), WF_TIMER_SLACK_NS);
-        if (when < covered && !wf_p_attentive(p, s->stamp)) wake_within(s, when - s->now);
+        if (when < covered && wf_p_hogged(p, s->stamp)) wake_within(s, when - s->now);
     }
 }
 
@@ -221,7 +225,8 @@ static void tick(struct monitor *s) {
     s->wake_at = WF_NEVER;
     s->probing = s->probe;
     s->active = s->probe = false;
-    s->tick = wf_min(2 * s->tick, wf_sched.config.shake ? SHAKEN_SLICE_NS / 2 : WF_TICK_NS);
+    int64_t longest = wf_any_idle_p() ? WF_TICK_NS : WF_SLICE_NS;
+    s->tick = wf_min(4 * s->tick, wf_sched.config.shake ? SHAKEN_SLICE_NS / 2 : longest);
 
     collect_work(s);
     uint32_t urgent = urgent_global_gs();

@@ -37,6 +37,7 @@ struct wf_g {
     struct wf_context context;
     bool on_cpu;   /* atomic: an M is still on its stack */
     bool yielded;  /* it is queued because it gave way, so it is in no hurry */
+    bool hog; /* it has been preempted since it last blocked */
     bool poked;    /* guarded by lock: one of the things that it waits for has happened */
     bool realtime; /* atomic: it waits for a time on the real-time clock */
     int tid;       /* atomic: 0 unless the G is alive */
@@ -122,6 +123,7 @@ struct wf_m {
     int64_t preempt_run;  /* atomic: the run_start of the run that should end */
     int64_t loose_since;  /* the stamp since which it has run a G without a P */
     int64_t spin_ns;
+    long sleeps; /* the voluntary context switches of its task that it knows of */
     uint64_t random;
     uint32_t kicks; /* written by its signal handler */
     int tid;        /* atomic: the kernel sets it, and clears it when the task has ended */
