@@ -16,6 +16,10 @@ int wf_pid(void) {
     return wf_sched.pid;
 }
 
+unsigned wf_procs(void) {
+    return wf_sched.config.procs;
+}
+
 struct wf_g *wf_main_g(void) {
     return wf_sched.main;
 }

@@ -43,7 +43,7 @@ struct wf_sched {
     uint32_t spare_ms;                         /* guarded by lock: idle Ms that may retire */
     uint32_t spinning;                         /* atomic: Ms that look for work */
     int32_t retake_score; /* atomic: positive while retaken Ms have mostly been truly blocked */
-    bool polling;                              /* atomic: an M blocks on the poller */
+    bool polling;         /* atomic: an M blocks on the poller */
 
     /* The global queue. Hogs, which have used up a slice, wait behind all others. */
     struct wf_lock queue_lock WF_OWN_LINE;

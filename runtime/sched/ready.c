@@ -26,7 +26,7 @@ struct wf_g *wf_take_woken(struct wf_p *p) {
     wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
     struct wf_g *first = wf_g_pop(&wf_sched.woken);
     int64_t share = wf_min(wf_sched.woken.length / wf_sched.config.procs,
-                           WF_RUNQ_SIZE / 2 - (int64_t)wf_runq_length(&p->runq));
+                           WF_RUNQ_SIZE * 3 / 4 - (int64_t)wf_runq_length(&p->runq));
     for (; share > 0; share--) wf_runq_put(&p->runq, wf_g_pop(&wf_sched.woken));
     wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
     return first;

@@ -58,6 +58,7 @@ void wf_runtime_start(struct wf_g *main);
 void wf_runtime_forget(void);
 
 int wf_pid(void);
+unsigned wf_procs(void);
 struct wf_g *wf_main_g(void);
 
 /* The sum of a counter in counters.def or of "global_locks", or -1 for another name. */

@@ -128,7 +128,7 @@ static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int6
     struct wf_list claimed = {0};
     if (wf_load(&p->timer_next) != WF_NEVER) wf_timers_expire(p, wf_now(), &claimed);
     if (wf_load(&wf_sched.poller_used) && now - p->polled_at > POLL_INTERVAL_NS &&
-        wf_runq_has_work(&p->runq)) {
+        wf_runq_has_work(&p->runq) && wf_runq_length(&p->runq) < WF_RUNQ_SIZE / 4) {
         p->polled_at = now;
         wf_netpoll(m, false, &claimed);
     }
@@ -142,7 +142,10 @@ static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int6
         if (hog) return hog;
     }
     p->global_turn = !p->global_turn;
-    return p->global_turn ? wf_take_woken(p) : NULL;
+    bool room = wf_runq_length(&p->runq) <= WF_RUNQ_SIZE / 2; /* for a batch, to spare the lock */
+    if (!p->global_turn || !(room || now - p->global_at > POLL_INTERVAL_NS)) return NULL;
+    p->global_at = now;
+    return wf_take_woken(p);
 }
 
 static inline struct wf_g *pick(struct wf_m *m, struct wf_p *p, int64_t now) {
@@ -224,12 +227,13 @@ void wf_yield(struct wf_g *g) {
 static void preempt(struct wf_m *m, struct wf_g *g) {
     struct wf_p *p = m->p;
     int64_t began = m->run_start, now = end_run(m, g);
-    bool spent = g->slice_used >= WF_SLICE_NS - WF_MIN_RUN_NS || now - began >= WF_LONGEST_RUN_NS || wf_sched.config.shake;
+    bool spent = g->slice_used >= WF_SLICE_NS - WF_MIN_RUN_NS || now - began >= WF_LONGEST_RUN_NS ||
+                 wf_sched.config.shake;
     if (!spent && !g->hog && g->slice_used < WF_HOG_NS) return; /* its M had only lost its CPU */
     if (spent) g->slice_used = 0;
     g->hog = true;
     p->hog_served_at = now;
-    p->check_at = 0;
+    p->check_at = p->global_at = 0;
     p->global_turn = false;
     struct wf_g *next = pick(m, p, now);
     if (!next) next = wf_take_woken(p);

@@ -130,8 +130,10 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     if (displace) allowed = wf_load(&g->hog) ? WF_MIN_RUN_NS : WF_HOG_NS;
     if (wf_sched.config.shake) allowed = wf_random(s->m) % SHAKEN_SLICE_NS;
     int64_t left = run >= WF_LONGEST_RUN_NS ? 0 : allowed - wf_run_so_far(m, run);
-    if (left <= allowed / 32) request_reschedule(m, g, state, run_start);
-    else wake_within(s, left == allowed ? wf_max(left, WF_TICK_NS) : left);
+    if (left <= allowed / 32)
+        request_reschedule(m, g, state, run_start);
+    else
+        wake_within(s, left == allowed ? wf_max(left, WF_TICK_NS) : left);
 }
 
 /* Ms that have come back from the kernel to find no P, and have run on for too long. */

@@ -37,7 +37,7 @@ struct wf_g {
     struct wf_context context;
     bool on_cpu;   /* atomic: an M is still on its stack */
     bool yielded;  /* it is queued because it gave way, so it is in no hurry */
-    bool hog; /* it has been preempted since it last blocked */
+    bool hog;      /* it has been preempted since it last blocked */
     bool poked;    /* guarded by lock: one of the things that it waits for has happened */
     bool realtime; /* atomic: it waits for a time on the real-time clock */
     int tid;       /* atomic: 0 unless the G is alive */
@@ -72,7 +72,7 @@ struct wf_p {
     bool offered;        /* atomic: its running G has asked for a thief */
     bool crowded;        /* atomic: sysmon has asked for one */
     bool global_turn;
-    int64_t rotated_at, polled_at, hog_served_at, yielded_at; /* stamps */
+    int64_t rotated_at, polled_at, global_at, hog_served_at, yielded_at; /* stamps */
     unsigned id;
 
     struct wf_lock timer_lock WF_OWN_LINE;

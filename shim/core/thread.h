@@ -47,6 +47,7 @@ struct wf_thread {
     uint64_t timer_slack;
     char name[WF_NAME_SIZE];    /* any thread may write it, as in the kernel */
     bool creating;              /* inside pthread_create */
+    bool waits_briefly;         /* see io/event_loop.h */
     bool cancel_asked;          /* atomic: see pthread_cancel */
     bool robust_list_is_real;   /* its M has registered the list with the kernel */
     struct wf_policy unboosted; /* guarded by signals.lock: its own, while it has a waiter's */

@@ -21,6 +21,7 @@ static WF_STATE struct {
     bool any_private; /* atomic: some descriptor was made in this epoch */
     bool any_hidden;  /* atomic */
     struct wf_lock hidden_lock WF_OWN_LINE; /* guards the moving and closing of hidden numbers */
+    uint32_t file_count;                    /* atomic */
     struct wf_pool files;
 } table;
 
@@ -50,20 +51,23 @@ enum wf_kind wf_known_kind(int fd) {
 
 int wf_descriptor_next_known(unsigned from, unsigned last) {
     for (unsigned fd = from; fd <= last && fd < wf_load(&table.leaves) * LEAF_SIZE; fd++) {
-        if (wf_known_kind((int)fd) != WF_FD_UNKNOWN) return (int)fd;
-        if (!find((int)fd)) fd |= LEAF_SIZE - 1;
+        const struct wf_descriptor *descriptor = find((int)fd);
+        if (!descriptor)
+            fd |= LEAF_SIZE - 1;
+        else if (wf_load(&descriptor->kind) || wf_load(&descriptor->epoch))
+            return (int)fd;
     }
     return -1;
 }
 
-static enum wf_kind ask_kernel(int fd) {
+static enum wf_kind ask_kernel(struct wf_descriptor *descriptor, int fd) {
     struct stat file;
     if (wf_sys(fstat, fd, &file)) return WF_FD_UNKNOWN;
     int type = 0;
     struct termios settings;
     switch (file.st_mode & S_IFMT) {
     case 0: return WF_FD_EVENTS;
-    case S_IFIFO: return WF_FD_PIPE;
+    case S_IFIFO: descriptor->inode = (uint32_t)file.st_ino; return WF_FD_PIPE;
     case S_IFCHR: return wf_sys(ioctl, fd, TCGETS, &settings) ? WF_FD_DIRECT : WF_FD_TERMINAL;
     case S_IFSOCK:
         wf_sys(getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
@@ -74,7 +78,7 @@ static enum wf_kind ask_kernel(int fd) {
 
 enum wf_kind wf_descriptor_classify(struct wf_descriptor *descriptor, int fd) {
     if (wf_own_which(fd) != WF_OWN_COUNT) return WF_FD_HIDDEN;
-    enum wf_kind kind = ask_kernel(fd);
+    enum wf_kind kind = ask_kernel(descriptor, fd);
     wf_store(&descriptor->kind, kind);
     return kind == WF_FD_UNKNOWN ? WF_FD_DIRECT : kind;
 }
@@ -82,8 +86,8 @@ enum wf_kind wf_descriptor_classify(struct wf_descriptor *descriptor, int fd) {
 static void reset(struct wf_descriptor *descriptor) {
     wf_store(&descriptor->kind, WF_FD_UNKNOWN);
     wf_store(&descriptor->epoch, 0);
-    descriptor->unpollable = descriptor->nonblocking = descriptor->accepting = descriptor->listens =
-        false;
+    descriptor->unpollable = descriptor->nonblocking = descriptor->occupied =
+        descriptor->accepting = descriptor->listens = false;
     descriptor->mode_known[WF_INPUT] = descriptor->mode_known[WF_OUTPUT] = false;
 }
 
@@ -137,6 +141,7 @@ struct wf_file *wf_file_join(struct wf_m *self, struct wf_descriptor *descriptor
         file->hidden = false;
         file->fd = fd;
         file->users = 1;
+        wf_add(&table.file_count, 1);
         wf_store_release(&descriptor->file, file);
     }
     if (file) wf_add(&file->users, 1);
@@ -158,7 +163,24 @@ void wf_file_leave(struct wf_m *self, struct wf_file *file) {
         close_hidden_locked(file->fd);
         wf_unlock(&table.hidden_lock, WF_RANK_HIDDEN_FILES);
     }
+    wf_add(&table.file_count, -1);
     wf_pool_put(&table.files, self ? self->shard : 0, &file->link);
+}
+
+unsigned wf_files_waited_for(void) {
+    return wf_load(&table.file_count);
+}
+
+bool wf_descriptor_occupy(struct wf_descriptor *descriptor, int fd) {
+    wf_lock(&descriptor->lock, WF_RANK_DESCRIPTOR); /* nobody joins, and so nobody registers */
+    struct wf_file *file = descriptor->file;
+    bool alone = file && wf_load(&file->users) == 1 && !wf_load(&descriptor->occupied);
+    if (alone) {
+        wf_pollee_forget(&file->pollee, fd, true);
+        wf_store(&descriptor->occupied, true);
+    }
+    wf_unlock(&descriptor->lock, WF_RANK_DESCRIPTOR);
+    return alone;
 }
 
 long wf_file_register(struct wf_file *file, enum wf_direction direction) {

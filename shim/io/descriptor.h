@@ -41,10 +41,12 @@ struct wf_descriptor {
     uint8_t kind;
     bool unpollable;  /* it has refused a try without blocking */
     bool nonblocking; /* as last seen; a wrong guess only makes a call block its M */
+    bool occupied;    /* see wf_descriptor_occupy */
     bool accepting;   /* a G is between seeing a connection and accepting it */
     bool listens;
     bool mode_known[2]; /* it blocks, with timeout[direction], unless someone else changed that */
     int tid;            /* for files in /proc */
+    uint32_t inode;     /* of a pipe: the low bits */
     uint32_t epoch;     /* see wf_descriptor_blocks */
     int64_t timeout[2];
     struct wf_file *file;
@@ -83,6 +85,13 @@ int wf_descriptor_next_known(unsigned from, unsigned last);
 /* Becomes a user of the descriptor's file; NULL if there is no memory. */
 struct wf_file *wf_file_join(struct wf_m *self, struct wf_descriptor *descriptor, int fd);
 void wf_file_leave(struct wf_m *self, struct wf_file *file);
+
+/* The open files that some G has parked on. */
+unsigned wf_files_waited_for(void);
+
+/* Takes the descriptor out of the poller, for a G that will block on it in the kernel. False if
+ * another waits for it. Otherwise clear `occupied` afterwards. */
+bool wf_descriptor_occupy(struct wf_descriptor *descriptor, int fd);
 
 /* Has the poller report it. Returns 0 or -errno. */
 long wf_file_register(struct wf_file *file, enum wf_direction direction);

@@ -1,6 +1,7 @@
 /* poll, select and epoll_wait. Each is made with no timeout, and again whenever the poller has
  * news of one of its descriptors. */
 #include "shim/io/attempt.h"
+#include "shim/io/event_loop.h"
 
 #include <poll.h>
 #include <sys/select.h>
@@ -22,7 +23,7 @@ struct readiness {
     struct wf_call *call; /* without its signal mask */
     struct wf_deadline deadline;
     long *milliseconds; /* the argument that holds the timeout in that form, if one does */
-    long (*try_once)(struct readiness *readiness);
+    long (*try_once)(struct readiness *readiness, int milliseconds);
     uint64_t (*sets)[SET_WORDS]; /* select's three, as the program gave them */
     unsigned count;              /* more than MOST_WATCHES if it cannot park */
     struct watch watches[MOST_WATCHES];
@@ -92,16 +93,33 @@ static long park_until_ready(struct readiness *readiness, bool tried, uint64_t h
              watch < readiness->watches + readiness->count; watch++)
             watch->seen = wf_pollee_events(&watch->file->pollee, watch->direction);
         held = wf_signals_held(readiness->thread);
-        long result = readiness->try_once(readiness);
+        long result = readiness->try_once(readiness, 0);
         if (result || wake == WF_TIMED_OUT || interrupted)
             return result || !interrupted ? result : -EINTR;
     }
 }
 
+/* Returns 0 if the wait goes on, and -EOPNOTSUPP if all that is left of it is for the kernel. */
+static long block_briefly(struct readiness *readiness) {
+    unsigned occupied = 0;
+    for (const struct watch *watch = readiness->watches; occupied < readiness->count;
+         occupied++, watch++)
+        if (!(occupied && watch[-1].fd == watch->fd) &&
+            !wf_descriptor_occupy(wf_descriptor(watch->fd), watch->fd))
+            break;
+    long result = 0;
+    if (occupied && occupied == readiness->count) {
+        int milliseconds = wf_brief_wait_ms(readiness->deadline);
+        result = milliseconds ? readiness->try_once(readiness, milliseconds) : -EOPNOTSUPP;
+    }
+    while (occupied) wf_store(&wf_descriptor(readiness->watches[--occupied].fd)->occupied, false);
+    return result;
+}
+
 static long wait_for_any(struct readiness *readiness) {
     struct wf_thread *thread = readiness->thread;
     uint64_t held = wf_signals_held(thread);
-    long result = readiness->try_once(readiness);
+    long result = readiness->try_once(readiness, 0);
     if (result) return result;
     unsigned joined = 0;
     bool current = join_all(readiness, &joined), complete = joined == readiness->count;
@@ -112,9 +130,13 @@ static long wait_for_any(struct readiness *readiness) {
 }
 
 /* A kick makes a call with no timeout fail, but only after it has found nothing. */
-static long try_call(struct wf_thread *thread, const struct wf_call *call) {
-    long result = wf_syscall_lending(thread, call);
-    return result == -EINTR ? 0 : result;
+static long try_call(struct wf_thread *thread, struct wf_call *call, bool blocks) {
+    if (!blocks) {
+        long result = wf_syscall_lending(thread, call);
+        return result == -EINTR ? 0 : result;
+    }
+    long result = in_kernel(thread, call, NULL, WF_NO_DEADLINE);
+    return result == -WF_ERESTARTNOINTR ? -EINTR : result;
 }
 
 static long borrow_mask(struct wf_thread *thread, long *set, long size) {
@@ -144,12 +166,17 @@ static bool may_wait(const struct readiness *readiness) {
 
 static long run(struct readiness *readiness, void *time_left, bool in_microseconds) {
     struct wf_thread *thread = readiness->thread;
-    long result = readiness->count <= MOST_WATCHES ? wait_for_any(readiness) : -EOPNOTSUPP;
+    bool may_park = readiness->count <= MOST_WATCHES;
+    int64_t began = wf_stamp();
+    long result = may_park ? 0 : -EOPNOTSUPP;
+    if (may_park && wf_is_event_loop(thread) && !wf_interrupted(&thread->g))
+        result = block_briefly(readiness);
+    if (!result) result = wait_for_any(readiness);
     if (result == -EOPNOTSUPP) {
         /* Ready descriptors come before a signal that the temporary mask lets in. */
         bool masked =
             thread->delivery->restore_mask && wf_interrupted(&thread->g) && readiness->try_once;
-        result = masked ? readiness->try_once(readiness) : 0;
+        result = masked ? readiness->try_once(readiness, 0) : 0;
         if (!result)
             result =
                 in_kernel(thread, readiness->call, readiness->milliseconds, readiness->deadline);
@@ -158,6 +185,7 @@ static long run(struct readiness *readiness, void *time_left, bool in_microsecon
         if (in_microseconds) left.tv_nsec /= WF_US;
         wf_user_copy(time_left, &left, sizeof left);
     }
+    if (may_park) wf_note_wait(thread, began, result);
     return with_mask_restored(thread, result);
 }
 
@@ -169,9 +197,10 @@ static void begin(struct readiness *readiness, struct wf_thread *thread, struct 
     readiness->count = 0;
 }
 
-static long try_poll(struct readiness *readiness) {
+static long try_poll(struct readiness *readiness, int milliseconds) {
     const long *arg = readiness->call->arg;
-    return try_call(readiness->thread, &(struct wf_call){SYS_poll, {arg[0], arg[1], 0}});
+    return try_call(readiness->thread, &(struct wf_call){SYS_poll, {arg[0], arg[1], milliseconds}},
+                    milliseconds);
 }
 
 long wf_call_poll(struct wf_thread *thread, struct wf_call *call) {
@@ -202,15 +231,15 @@ static size_t set_bytes(const struct wf_call *call) {
 }
 
 /* The program's sets change only when the call is over. */
-static long try_select(struct readiness *readiness) {
+static long try_select(struct readiness *readiness, int milliseconds) {
     const long *arg = readiness->call->arg;
     uint64_t sets[3][SET_WORDS];
-    struct timespec none = {0};
-    struct wf_call call = {SYS_pselect6, {arg[0], 0, 0, 0, (long)&none}};
+    struct timespec timeout = wf_timespec(milliseconds * WF_MS);
+    struct wf_call call = {SYS_pselect6, {arg[0], 0, 0, 0, (long)&timeout}};
     for (int i = 0; i < 3; i++)
         if (arg[1 + i])
             call.arg[1 + i] = (long)__builtin_memcpy(sets[i], readiness->sets[i], sizeof sets[i]);
-    long result = try_call(readiness->thread, &call);
+    long result = try_call(readiness->thread, &call, milliseconds);
     for (int i = 0; i < 3 && result > 0; i++)
         if (arg[1 + i] && !wf_user_copy((void *)arg[1 + i], sets[i], set_bytes(readiness->call)))
             return -EFAULT;
@@ -262,8 +291,21 @@ long wf_call_select(struct wf_thread *thread, struct wf_call *call) {
 
 static long try_epoll(struct wf_attempt *attempt, int fd) {
     const long *arg = attempt->call->arg;
-    long result =
-        try_call(attempt->thread, &(struct wf_call){SYS_epoll_wait, {fd, arg[1], arg[2], 0}});
+    long result = try_call(attempt->thread,
+                           &(struct wf_call){SYS_epoll_wait, {fd, arg[1], arg[2], 0}}, false);
+    return result ? result : -EAGAIN;
+}
+
+/* As block_briefly, but -EAGAIN means that the wait goes on. */
+static long epoll_briefly(struct wf_attempt *attempt) {
+    struct wf_call call = *attempt->call;
+    if (!wf_is_event_loop(attempt->thread) || wf_interrupted(&attempt->thread->g) ||
+        !wf_descriptor_occupy(attempt->descriptor, (int)call.arg[0]))
+        return -EAGAIN;
+    call.nr = SYS_epoll_wait;
+    call.arg[3] = wf_brief_wait_ms(attempt->deadline);
+    long result = call.arg[3] ? try_call(attempt->thread, &call, true) : -EOPNOTSUPP;
+    wf_store(&attempt->descriptor->occupied, false);
     return result ? result : -EAGAIN;
 }
 
@@ -282,13 +324,16 @@ long wf_call_epoll_wait(struct wf_thread *thread, struct wf_call *call) {
         return result;
     bool parks = attempt.deadline.at && wf_may_park(thread, attempt.descriptor) &&
                  wf_kind_of(attempt.descriptor, fd) == WF_FD_EVENTS;
-    result = parks ? wf_attempt_run(&attempt) : -EOPNOTSUPP;
+    int64_t began = wf_stamp();
+    result = parks ? epoll_briefly(&attempt) : -EOPNOTSUPP;
+    if (result == -EAGAIN) result = wf_attempt_run(&attempt);
     if (result == -EOPNOTSUPP) {
         if (call->nr == SYS_epoll_pwait2 && call->arg[3] && !wf_is_filtered(thread))
             call->nr = SYS_epoll_wait, call->arg[3] = attempt.deadline.at != 0;
         result = in_kernel(thread, call, call->nr == SYS_epoll_pwait2 ? NULL : &call->arg[3],
                            attempt.deadline);
     }
+    if (parks) wf_note_wait(thread, began, result);
     return with_mask_restored(thread, result == -EAGAIN ? 0 : result);
 }
 

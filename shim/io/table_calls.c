@@ -35,7 +35,7 @@ long wf_call_new_pair(struct wf_thread *thread, struct wf_call *call) {
     if (!result && shares_table(thread) &&
         wf_user_copy(pair, (void *)call->arg[sockets ? 3 : 0], sizeof pair))
         for (int i = 0; i < 2; i++)
-            wf_descriptor_created(pair[i], sockets ? socket_kind(call->arg[1]) : WF_FD_PIPE);
+            wf_descriptor_created(pair[i], sockets ? socket_kind(call->arg[1]) : WF_FD_UNKNOWN);
     return result;
 }
 
@@ -91,6 +91,7 @@ static long copied(int fd, long copy) {
     wf_descriptor_closed((int)copy);
     wf_store(&original->epoch, 0);
     duplicate->tid = original->tid;
+    duplicate->inode = original->inode;
     wf_store(&duplicate->kind, wf_load(&original->kind));
     return copy;
 }

@@ -1,6 +1,7 @@
 /* Reads and writes of every form, and accept. */
 #include "shim/io/attempt.h"
 #include "shim/io/procfs.h"
+#include "shim/io/relay.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -161,7 +162,13 @@ static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call
     transfer.flags = 0;
     transfer.done = transfer.offset = 0;
     if (!describe(&transfer, call, kind)) return in_kernel(thread, call, kind, input);
+    bool relays = kind == WF_FD_PIPE;
+    int64_t began = relays && input ? wf_relay_await(&thread->g, descriptor, (int)call->arg[0]) : 0;
     long result = wf_attempt_run(&transfer.attempt);
+    if (relays && input)
+        wf_relay_read(descriptor, result, began);
+    else if (relays)
+        wf_relay_written(thread->g.m, descriptor, (long)transfer.done);
     if (wf_unlikely(result == -EOPNOTSUPP || (result == -ENOTSOCK && transfer.is_socket))) {
         if (result == -ENOTSOCK)
             wf_descriptor_closed((int)call->arg[0]);
