@@ -218,25 +218,39 @@ void wf_stack_put(unsigned shard, struct wf_stack *stack) {
     wf_pool_put(&stack->chunk->class->free, shard, &stack->link);
 }
 
-static bool set_guard(struct wf_stack *stack, size_t size, bool allow_marker) {
+static bool set_guard(struct wf_stack *stack, size_t size) {
     if (stack->guard && stack->guard_is_marker)
         wf_sys(madvise, stack->base, stack->guard, MADV_GUARD_REMOVE);
     else if (stack->guard && wf_sys(mprotect, stack->base, stack->guard, PROT_READ | PROT_WRITE))
         return false;
     stack->guard = 0;
     if (!size) return true;
-    stack->guard_is_marker =
-        allow_marker && !wf_sys(madvise, stack->base, size, MADV_GUARD_INSTALL);
+    stack->guard_is_marker = !wf_sys(madvise, stack->base, size, MADV_GUARD_INSTALL);
     if (!stack->guard_is_marker && wf_sys(mprotect, stack->base, size, PROT_NONE)) return false;
     stack->guard = size;
     return true;
 }
 
+/* Turns the guard into one that the program's own mprotect can change. The old one goes last, so
+ * that the stack is never without, even if the kernel refuses another mapping. */
+static void make_guard_plain(struct wf_stack *stack) {
+    size_t size = stack->wanted_guard;
+    if (size && wf_sys(mprotect, stack->base, size, PROT_NONE)) return;
+    if (stack->guard && stack->guard_is_marker)
+        wf_sys(madvise, stack->base, stack->guard, MADV_GUARD_REMOVE);
+    else if (stack->guard > size)
+        wf_sys(mprotect, stack->base + size, stack->guard - size, PROT_READ | PROT_WRITE);
+    stack->guard = size;
+    stack->guard_is_marker = false;
+}
+
 bool wf_stack_activate(struct wf_stack *stack, char *descriptor) {
     reclaim(stack);
     stack->written = descriptor;
-    return stack->exposed || stack->guard == stack->wanted_guard ||
-           set_guard(stack, stack->wanted_guard, true);
+    if (stack->guard == stack->wanted_guard) return true;
+    if (!stack->exposed) return set_guard(stack, stack->wanted_guard);
+    make_guard_plain(stack);
+    return stack->guard == stack->wanted_guard;
 }
 
 void wf_stack_trim(struct wf_stack *stack, char *end) {
@@ -247,7 +261,7 @@ void wf_stack_trim(struct wf_stack *stack, char *end) {
 
 static void expose(struct wf_stack *stack, bool unmapping) {
     reclaim(stack);
-    if (!stack->exposed) set_guard(stack, stack->wanted_guard, false);
+    if (!stack->exposed) make_guard_plain(stack);
     stack->exposed = true;
     if (unmapping) wf_store(&stack->state, WF_STACK_GONE);
 }

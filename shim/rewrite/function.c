@@ -29,12 +29,19 @@ struct description {
     uint32_t size;
 } __attribute__((packed));
 
-bool wf_function_in_table(const uint8_t *bytes, uintptr_t site, struct wf_extent *function) {
+static bool holds(struct wf_extent extent, const void *object, size_t size) {
+    uintptr_t start = (uintptr_t)object;
+    return start >= extent.start && start <= extent.end && size <= extent.end - start;
+}
+
+bool wf_function_in_table(const uint8_t *bytes, struct wf_extent readable, uintptr_t site,
+                          struct wf_extent *function) {
     const struct table *table = (const struct table *)bytes;
-    if (!table || table->version != TABLE_VERSION ||
+    if (!holds(readable, table, sizeof *table) || table->version != TABLE_VERSION ||
         table->frame_encoding != ENCODING_PCREL_SDATA4 ||
         table->count_encoding != ENCODING_UDATA4 ||
-        table->entry_encoding != ENCODING_DATAREL_SDATA4)
+        table->entry_encoding != ENCODING_DATAREL_SDATA4 ||
+        !holds(readable, table->entries, table->count * sizeof *table->entries))
         return false;
     uintptr_t base = (uintptr_t)table;
     uint32_t low = 0, high = table->count;
@@ -48,7 +55,8 @@ bool wf_function_in_table(const uint8_t *bytes, uintptr_t site, struct wf_extent
     if (!low) return false;
     const struct description *entry = (const void *)(bytes + table->entries[low - 1].description);
     function->start = base + table->entries[low - 1].start;
-    if ((uintptr_t)entry + offsetof(struct description, start) + entry->start != function->start)
+    if (!holds(readable, entry, sizeof *entry) ||
+        (uintptr_t)entry + offsetof(struct description, start) + entry->start != function->start)
         return false;
     function->end = function->start + entry->size;
     if (function->end == site) function->end += WF_SYSCALL_LENGTH; /* glibc's clone stops short */
@@ -69,23 +77,27 @@ static const ElfW(Phdr) * segments_of(const struct dl_find_object *object, size_
     return (const void *)((const char *)header + header->e_phoff);
 }
 
-static bool text_around(const struct dl_find_object *object, uintptr_t site,
-                        struct wf_extent *text) {
+/* The flags of the loaded segment that holds `address`, or 0. */
+static unsigned segment_around(const struct dl_find_object *object, uintptr_t address,
+                               struct wf_extent *extent) {
     size_t count;
     for (const ElfW(Phdr) *s = segments_of(object, &count); count--; s++) {
-        text->start = object->dlfo_link_map->l_addr + s->p_vaddr;
-        text->end = text->start + s->p_filesz;
-        if (s->p_type == PT_LOAD && site >= text->start && site < text->end)
-            return (s->p_flags & (PF_R | PF_W | PF_X)) == (PF_R | PF_X);
+        extent->start = object->dlfo_link_map->l_addr + s->p_vaddr;
+        extent->end = extent->start + s->p_filesz;
+        if (s->p_type == PT_LOAD && holds(*extent, (void *)address, 1))
+            return s->p_flags & (PF_R | PF_W | PF_X);
     }
-    return false;
+    return 0;
 }
 
 bool wf_code_around(uintptr_t site, struct wf_extent *code) {
     struct dl_find_object object;
-    struct wf_extent text;
-    if (_dl_find_object((void *)site, &object) || !text_around(&object, site, &text)) return false;
-    if (wf_function_in_table(object.dlfo_eh_frame, site, code))
+    struct wf_extent text, frames;
+    if (_dl_find_object((void *)site, &object) ||
+        segment_around(&object, site, &text) != (PF_R | PF_X))
+        return false;
+    if (segment_around(&object, (uintptr_t)object.dlfo_eh_frame, &frames) & PF_R &&
+        wf_function_in_table(object.dlfo_eh_frame, frames, site, code))
         return code->start >= text.start && code->end <= text.end;
 
     uintptr_t from = site - text.start > LOOK_BACK_BYTES ? site - LOOK_BACK_BYTES : text.start;

@@ -9,8 +9,9 @@ struct wf_extent {
 };
 
 /* The function that holds the syscall instruction at `site`, from an object's .eh_frame_hdr.
- * False if the table does not cover it. */
-bool wf_function_in_table(const uint8_t *table, uintptr_t site, struct wf_extent *function);
+ * False if the table does not cover it. Reads nothing outside `readable`. */
+bool wf_function_in_table(const uint8_t *table, struct wf_extent readable, uintptr_t site,
+                          struct wf_extent *function);
 
 /* A run of whole instructions that includes it: its function, or where the object has no table
  * for it, what leads up to it. False unless it is in the text of a file that ld.so has loaded. */

@@ -13,6 +13,7 @@ enum kind {
 };
 
 #define OPCODE_JUMP 0xe9
+#define OPCODE_NOP 0x90
 #define BRANCH_LENGTH 6
 #define LOAD_R11_LENGTH 7
 #define GATE_CALL_LENGTH 13
@@ -227,9 +228,15 @@ size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address,
     return count;
 }
 
+void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction *in,
+                         uintptr_t trampoline, uint8_t *out) {
+    __builtin_memset(out, OPCODE_NOP, in->length);
+    wf_encode_jump(out, start_of(plan, in), trampoline + in->copy_at);
+}
+
 uintptr_t wf_find_boundary(const uint8_t *code, size_t size, size_t limit) {
     /* Bit n: an instruction may start n bytes on from `offset`. */
-    uint32_t starts = (1U << ZYDIS_MAX_INSTRUCTION_LENGTH) - 1;
+    uint32_t starts = (1U << WF_LONGEST_INSTRUCTION) - 1;
     for (size_t offset = 0; offset < limit && starts; offset++, starts >>= 1) {
         if (starts == 1) return (uintptr_t)code + offset;
         ZydisDecodedInstruction in;

@@ -13,6 +13,7 @@
 #include "runtime/base/base.h"
 
 #define WF_JUMP_LENGTH 5
+#define WF_LONGEST_INSTRUCTION 15
 #define WF_PLAN_INSTRUCTIONS 32768
 #define WF_PLAN_COPIES 512
 #define WF_TRAMPOLINE_BYTES (WF_PLAN_COPIES * 24)
@@ -51,6 +52,11 @@ bool wf_plan_function(struct wf_plan *plan, const uint8_t *code, size_t size, ui
  * of reach. */
 size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address, uintptr_t gate,
                     struct wf_origin *origins);
+
+/* Writes the in->length bytes that take the place of a replaced instruction: its jump, and padding
+ * that lets the function be decoded again. */
+void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction *in,
+                         uintptr_t trampoline, uint8_t *out);
 
 /* For code whose function start is unknown. Decodes from each of the first 15 bytes, one of which
  * must start an instruction, and returns the address before `limit` at which all those readings

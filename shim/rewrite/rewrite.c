@@ -1,5 +1,5 @@
 /* Other Ms go on running while text changes. An instruction first becomes a two-byte jump to
- * itself, then gets the last three bytes of its jump, then the first two, with every core made to
+ * itself, then gets the rest of its new bytes, then the first two, with every core made to
  * refetch in between. So no core runs a mixture of old and new, and no world has to be stopped.
  *
  * All of this outlives a fork, as the rewritten text does. */
@@ -68,6 +68,15 @@ bool wf_text_write(uintptr_t address, const void *bytes, size_t size) {
     return true;
 }
 
+bool wf_text_restore(uintptr_t address, const void *original, size_t size) {
+    if (wf_text_write(address, original, size)) return true;
+    /* Without its private copy, the page reads as the file does. */
+    uintptr_t start = address & -WF_PAGE;
+    if (!wf_pages_release((void *)start, address + size - start))
+        wf_sys(madvise, start, address + size - start, MADV_DONTNEED_LOCKED);
+    return !__builtin_memcmp((void *)address, original, size);
+}
+
 static bool within_reach(uintptr_t a, uintptr_t b) {
     return (intptr_t)(a - b) < REACH && (intptr_t)(b - a) < REACH;
 }
@@ -107,10 +116,10 @@ static void replace_instructions(const struct wf_plan *plan, uintptr_t trampolin
         for (uint32_t i = 0; i < plan->count; i++) {
             const struct wf_instruction *in = &plan->instructions[i];
             if (!in->replaced) continue;
-            uint8_t *at = (uint8_t *)(plan->address + in->offset), jump[WF_JUMP_LENGTH];
-            wf_encode_jump(jump, (uintptr_t)at, trampoline + in->copy_at);
+            uint8_t *at = (uint8_t *)(plan->address + in->offset), jump[WF_LONGEST_INSTRUCTION];
+            wf_plan_replacement(plan, in, trampoline, jump);
             if (step == 1)
-                __builtin_memcpy(at + 2, jump + 2, WF_JUMP_LENGTH - 2);
+                __builtin_memcpy(at + 2, jump + 2, in->length - 2U);
             else
                 *(volatile uint16_t *)at = step ? (uint16_t)(jump[0] | jump[1] << 8) : JUMP_TO_SELF;
         }
