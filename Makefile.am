@@ -3,6 +3,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR)
 
+# Installed files know only the way to each other, so the prefix can be moved.
+relative_to = realpath --canonicalize-missing --no-symlinks --relative-to
+
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =

@@ -17,8 +17,7 @@ weft_SOURCES = \
 	cli/program.c cli/program.h \
 	cli/stats.c cli/stats.h
 
-# The command knows only the way from bindir to its other files, so the prefix can be moved.
-from_bindir = realpath --canonicalize-missing --no-symlinks --relative-to='$(bindir)'
+from_bindir = $(relative_to)='$(bindir)'
 weft_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DLIBDIR_FROM_BINDIR="\"`$(from_bindir) '$(libdir)'`\"" \
 	-DPKGLIBEXECDIR_FROM_BINDIR="\"`$(from_bindir) '$(pkglibexecdir)'`\""

@@ -60,6 +60,8 @@ libruntime_la_SOURCES = \
 	runtime/sched/park.c \
 	runtime/sched/procs.c \
 	runtime/sched/ready.c \
+	runtime/sched/record.c \
+	runtime/sched/record.h \
 	runtime/sched/runq.c \
 	runtime/sched/runq.h \
 	runtime/sched/sched.h \
@@ -69,6 +71,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/types.h \
 	runtime/sched/wait.c \
 	runtime/sched/wait.h \
+	runtime/sched/wait_kinds.def \
 	runtime/sync/mutex.c \
 	runtime/sync/mutex.h \
 	runtime/sync/rwlock.c \

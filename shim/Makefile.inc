@@ -10,6 +10,8 @@ EXTRA_libweft_la_DEPENDENCIES = shim/libweft.map
 EXTRA_DIST += shim/libweft.map
 
 noinst_LTLIBRARIES += libshim.la
+libshim_la_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DBINDIR_FROM_LIBDIR="\"`$(relative_to)='$(libdir)' '$(bindir)'`\""
 libshim_la_CFLAGS = $(LIBRARY_CFLAGS)
 libshim_la_SOURCES = \
 	shim/core/calls.h \
@@ -45,6 +47,14 @@ libshim_la_SOURCES = \
 	shim/io/relay.h \
 	shim/io/table_calls.c \
 	shim/io/transfer.c \
+	shim/observe/command.c \
+	shim/observe/command.h \
+	shim/observe/deadlock.c \
+	shim/observe/observe.h \
+	shim/observe/publish.c \
+	shim/observe/view.h \
+	shim/observe/waits.c \
+	shim/observe/waits.h \
 	shim/posix/barrier.c \
 	shim/posix/c11.c \
 	shim/posix/calls.c \

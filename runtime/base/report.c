@@ -18,10 +18,14 @@ void wf_report_init(void) {
     stderr_inode = file.st_ino;
 }
 
-bool wf_report_reaches_stderr(void) {
+bool wf_is_stderr(int fd) {
     struct stat file = {0};
-    return wf_sys(fstat, 2, &file) == 0 && file.st_dev == stderr_device &&
+    return wf_sys(fstat, fd, &file) == 0 && file.st_dev == stderr_device &&
            file.st_ino == stderr_inode;
+}
+
+bool wf_report_reaches_stderr(void) {
+    return wf_is_stderr(2);
 }
 
 static void report(const char *prefix, const char *format, va_list arguments) {

@@ -7,7 +7,8 @@
 /* Notes which file descriptor 2 is. Messages are dropped once another file has its place. */
 void wf_report_init(void);
 
-/* Whether descriptor 2 is still that file. */
+/* Whether a descriptor is that file, and whether descriptor 2 still is. */
+bool wf_is_stderr(int fd);
 bool wf_report_reaches_stderr(void);
 
 /* Prints one line, with "weft: " before it and control characters replaced. See wf_format. */

@@ -45,7 +45,10 @@ struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason
         g->m->count.bindings++;
     }
     struct wf_m *m = alive ? target->bound : NULL;
-    if (m && reason > target->binding) wf_store(&target->binding, reason);
+    if (m && reason > target->binding) {
+        wf_record_binding(target->binding, reason);
+        wf_store(&target->binding, reason);
+    }
     wf_unlock(&target->lock, WF_RANK_G);
 
     if (fresh && fresh != m && fresh != wf_sched.leader) {
@@ -63,6 +66,7 @@ bool wf_bind_child(struct wf_g *parent, struct wf_g *child) {
     struct wf_m *m = wf_m_spawn(parent->m, wf_m_schedule);
     if (!m) return false;
     child->binding = reason;
+    wf_record_binding(WF_UNBOUND, reason);
     child->priority = wf_load(&parent->priority);
     dedicate_locked(m, child);
     parent->m->count.bindings++;

@@ -29,6 +29,10 @@ static struct wf_g *g_at(uint32_t index) {
     return (struct wf_g *)(table.slabs[index / SLAB_GS] + index % SLAB_GS * stride());
 }
 
+struct wf_g_table wf_g_table(void) {
+    return (struct wf_g_table){table.slabs, &table.count, SLAB_GS, (uint32_t)stride()};
+}
+
 bool wf_gtable_init(void) {
     return (table.slabs = wf_pages_map(INDEX_LIMIT / SLAB_GS * sizeof(char *)));
 }

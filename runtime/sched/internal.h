@@ -25,6 +25,8 @@
 #define WF_TIMER_SLACK_NS (10 * WF_US)
 /* sysmon's longest tick while a G might be waiting beside an idle P. */
 #define WF_TICK_NS WF_MS
+/* sysmon ticks within this time after a G has parked, so that config.watch sees it. */
+#define WF_WATCH_NS (500 * WF_MS)
 
 struct wf_sched {
     /* No writes after start-up, but for the rare ones marked atomic. */

@@ -40,7 +40,7 @@ void wf_pollee_forget(struct wf_pollee *pollee, int fd, bool shared) {
 enum wf_wake wf_pollee_wait(struct wf_g *g, struct wf_pollee *pollee, enum wf_direction direction,
                             uint32_t seen, struct wf_deadline deadline) {
     struct wf_waiter waiter;
-    wf_wait_begin(&waiter, g, (uintptr_t)&pollee->events[direction]);
+    wf_wait_begin_for(&waiter, g, (uintptr_t)&pollee->events[direction], WF_FOR_DESCRIPTOR);
     waiter.bits = TAKER;
     if (pollee->events[direction] == seen) return wf_wait(&waiter, deadline);
     wf_bucket_unlock(waiter.bucket);
@@ -49,7 +49,7 @@ enum wf_wake wf_pollee_wait(struct wf_g *g, struct wf_pollee *pollee, enum wf_di
 
 void wf_pollee_watch(struct wf_g *g, struct wf_pollee *pollee, enum wf_direction direction,
                      struct wf_waiter *waiter) {
-    wf_wait_begin(waiter, g, (uintptr_t)&pollee->events[direction]);
+    wf_wait_begin_for(waiter, g, (uintptr_t)&pollee->events[direction], WF_FOR_DESCRIPTOR);
     waiter->bits = WATCHER;
     waiter->among_many = true;
     wf_wait_enqueue(waiter);

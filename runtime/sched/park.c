@@ -15,9 +15,17 @@ bool wf_unpark(struct wf_g *g) {
 
 /* A bound G has nobody to make way for, so its M just sleeps. */
 static bool park_in_place(struct wf_g *g, int64_t when) {
-    if (wf_note_sleep(&g->m->note, when)) return false;
-    if (!wf_unpark(g)) wf_note_sleep(&g->m->note, WF_NEVER); /* a waker has claimed it */
-    return true;
+    wf_store(&g->since, wf_stamp());
+    if (when == WF_NEVER) {
+        wf_store_fenced(&g->park, WF_PARK_IN_PLACE); /* sysmon sees this, or we see no alarm */
+        if (wf_sched.config.watch) wf_sysmon_by(wf_now() + WF_WATCH_NS);
+    }
+    WF_RECORD(stop, g->m, NULL);
+    bool expired = !wf_note_sleep(&g->m->note, when);
+    if (expired && !wf_unpark(g)) wf_note_sleep(&g->m->note, WF_NEVER); /* a waker has it */
+    g->yielded = false;
+    WF_RECORD(run, g->m, g, wf_stamp());
+    return expired;
 }
 
 static bool park_until(struct wf_g *g, int64_t when) {
@@ -35,7 +43,7 @@ static bool park_until(struct wf_g *g, int64_t when) {
     return wf_now() >= when;
 }
 
-static WF_NOINLINE bool park_slow(struct wf_g *g, struct wf_deadline deadline) {
+static bool park_to_deadline(struct wf_g *g, struct wf_deadline deadline) {
     if (!deadline.realtime) return park_until(g, deadline.at);
     wf_store_fenced(&g->realtime,
                     true); /* before the clock is read: sysmon wakes us if it changes */
@@ -43,6 +51,13 @@ static WF_NOINLINE bool park_slow(struct wf_g *g, struct wf_deadline deadline) {
     bool expired = park_until(g, wf_deadline_after(left).at);
     wf_store(&g->realtime, false);
     return expired && !wf_deadline_left(deadline);
+}
+
+static WF_NOINLINE bool park_slow(struct wf_g *g, struct wf_deadline deadline) {
+    if (deadline.at != WF_NEVER) wf_store(&g->park, WF_PARK_TIMED);
+    bool expired = park_to_deadline(g, deadline);
+    wf_store(&g->park, WF_PARK_USUAL);
+    return expired;
 }
 
 bool wf_park(struct wf_g *g, struct wf_deadline deadline) {

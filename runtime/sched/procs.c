@@ -28,8 +28,10 @@ static void attach(struct wf_m *m, struct wf_p *p) {
 
 bool wf_p_acquire(struct wf_m *m) {
     struct wf_p *p = m->dedicated ? NULL : take_idle_p();
-    if (p) attach(m, p);
-    return p;
+    if (!p) return false;
+    attach(m, p);
+    WF_RECORD(move, m, m->g);
+    return true;
 }
 
 void wf_p_release(struct wf_m *m) {
@@ -76,6 +78,7 @@ void wf_wake_p(struct wf_m *self) {
 
 void wf_p_hand_off(struct wf_m *self, struct wf_p *p) {
     self->count.handoffs++;
+    WF_RECORD(stop, self, p);
     if (wf_runq_has_work(&p->runq) || wf_global_work()) {
         wf_add(&wf_sched.spinning, 1);
         start_m(self, p);

@@ -49,7 +49,8 @@ struct wf_g *wf_take_hog(void) {
     return g;
 }
 
-static inline bool sent_to_own_m(struct wf_g *g) {
+static inline bool sent_to_own_m(const struct wf_m *self, struct wf_g *g) {
+    WF_RECORD(ready, self, g); /* every woken G passes here once */
     struct wf_m *bound = wf_load_acquire(&g->bound);
     if (wf_likely(!bound)) return false;
     wf_note_post(&bound->note);
@@ -59,7 +60,7 @@ static inline bool sent_to_own_m(struct wf_g *g) {
 void wf_inject(struct wf_m *self, struct wf_list *claimed) {
     struct wf_list unbound = {0};
     for (struct wf_g *g; (g = wf_g_pop(claimed));)
-        if (!sent_to_own_m(g)) wf_list_push(&unbound, &g->link);
+        if (!sent_to_own_m(self, g)) wf_list_push(&unbound, &g->link);
     if (!unbound.head) return;
     wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
     wf_list_append(&wf_sched.woken, &unbound);
@@ -110,7 +111,7 @@ void wf_ready(struct wf_m *self, struct wf_g *g) {
         struct wf_list one = {0};
         wf_list_push(&one, &g->link);
         wf_inject(self, &one);
-    } else if (!sent_to_own_m(g)) {
+    } else if (!sent_to_own_m(self, g)) {
         queue_next(self->p, g);
         after_waking(self, g);
     }
@@ -120,7 +121,7 @@ void wf_queue_all(struct wf_m *m, struct wf_list *claimed) {
     struct wf_p *p = m->p;
     bool among_hogs = m->g && m->g->hog;
     for (struct wf_g *g; (g = wf_g_pop(claimed));) {
-        if (sent_to_own_m(g)) continue;
+        if (sent_to_own_m(m, g)) continue;
         if (among_hogs && g->typical_run < WF_LIGHT_RUN_NS && !wf_load(&p->runq.next))
             queue_next(p, g);
         else
@@ -137,7 +138,7 @@ void wf_ready_all(struct wf_m *self, struct wf_list *claimed) {
     }
     struct wf_g *first = wf_g_pop(claimed);
     if (claimed->head) wf_queue_all(self, claimed);
-    if (!sent_to_own_m(first))
+    if (!sent_to_own_m(self, first))
         queue_next(self->p, first);
     else if (!wf_runq_has_work(&self->p->runq))
         return;

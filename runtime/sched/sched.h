@@ -7,7 +7,7 @@
 #define WF_SCHED_SCHED_H
 
 #include "runtime/arch/divert.h"
-#include "runtime/sched/types.h"
+#include "runtime/sched/record.h"
 
 #include <signal.h>
 
@@ -42,6 +42,8 @@ struct wf_config {
     bool shake;
     uint64_t seed;
     void (*signals_arrived)(struct wf_m *sysmon); /* sysmon calls it for pending signals */
+    /* sysmon calls it at each tick. It returns the time by which it wants another, or WF_NEVER. */
+    int64_t (*watch)(int64_t now, bool busy);
 };
 
 /* How a cause starts if it may pass. */
@@ -113,6 +115,14 @@ struct wf_g *wf_g_find(long tid);
 
 /* The first live G whose index is at least *index, which is then moved past it. */
 struct wf_g *wf_g_next(uint32_t *index);
+
+/* Where the Gs are, for a reader in another process. No field changes after start-up. */
+struct wf_g_table {
+    char **slabs;
+    const uint32_t *count; /* a multiple of slab_gs */
+    uint32_t slab_gs, stride;
+};
+struct wf_g_table wf_g_table(void);
 
 /* A G that is using a CPU, or NULL. Successive turns favour different Ps. */
 struct wf_g *wf_g_running(unsigned turn);

@@ -43,6 +43,7 @@ static inline void begin_run(struct wf_m *m, struct wf_g *g) {
     wf_store(&g->on_cpu, true);
     wf_store(&m->g, g);
     m->count.switches++;
+    WF_RECORD(run, m, g, m->run_start);
     if (!g->frame.stack) {
         g->frame.stack = m->spare_stack ? m->spare_stack : wf_gate_stack_get(m->shard);
         m->spare_stack = NULL;
@@ -82,10 +83,12 @@ static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) 
     else if (g->frame.vectors == WF_VECTORS_LIVE)
         wf_vectors_save(&g->frame);
     m->previous = g;
-    if (next)
+    if (next) {
         begin_run(m, next);
-    else
+    } else {
         wf_store(&m->g, NULL);
+        WF_RECORD(stop, m, m->p);
+    }
     wf_context_switch(&g->context, next ? &next->context : &m->context);
     finish_switch(g->m);
 }

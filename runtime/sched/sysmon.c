@@ -242,6 +242,8 @@ static void tick(struct monitor *s) {
     }
     watch_timers(s);
     do_chores(s);
+    if (wf_sched.config.watch)
+        s->wake_at = wf_min(s->wake_at, wf_sched.config.watch(s->now, s->active || any_busy_p()));
     wf_alarm_arm(&wf_sched.sysmon_alarm, s->wake_at);
 }
 

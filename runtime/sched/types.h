@@ -25,6 +25,9 @@ enum wf_binding {
     WF_BOUND_OTHER,
 };
 
+/* How a G is parked, if not in the usual way: off its M and without a deadline. */
+enum wf_park { WF_PARK_USUAL, WF_PARK_TIMED, WF_PARK_IN_PLACE };
+
 /* A thread. Whoever holds it owns the unmarked fields: the G itself while it runs, and otherwise
  * the queue that it is in, or the waker that has claimed it. */
 struct wf_g {
@@ -34,6 +37,7 @@ struct wf_g {
     struct wf_m *bound;        /* atomic: set once, to the only M that may run it */
     struct wf_lock *wait_lock; /* atomic: the lock under which it parks, or parked last */
     struct wf_lock *parked_on; /* that lock while it is parked and unclaimed; guarded by it */
+    uint64_t wait;             /* atomic: the key and kind of its latest wait; see record.h */
     struct wf_context context;
     bool on_cpu;   /* atomic: an M is still on its stack */
     bool yielded;  /* it is queued because it gave way, so it is in no hurry */
@@ -61,6 +65,11 @@ struct wf_g {
     uint8_t quick_calls; /* in a row, among those thought to be slow */
     uint8_t priority;    /* atomic: its real-time priority, which orders waiters */
     uint8_t binding;     /* atomic: enum wf_binding */
+
+    /* For the tools. Atomic. */
+    uint8_t park;         /* enum wf_park */
+    uint32_t waker_track; /* while recording: where it was last woken from, and when */
+    int64_t ready_at;
 };
 
 /* The right to run Gs. Unmarked fields belong to the M that holds it. */
@@ -98,6 +107,15 @@ struct wf_counters {
 #define WF_COUNTER(name) uint64_t name;
 #include "runtime/sched/counters.def"
 #undef WF_COUNTER
+};
+
+#define WF_DELAY_CLASSES 304 /* up to 17 minutes */
+
+/* An M's share of what record.h keeps. Only the M writes it. */
+struct wf_log {
+    uint32_t slot;    /* its next in the trace */
+    uint64_t dropped; /* events that found the trace full */
+    uint64_t delays[WF_DELAY_CLASSES];
 };
 
 #define WF_POLL_BATCH 128
@@ -140,6 +158,7 @@ struct wf_m {
     struct wf_request *request; /* atomic: see wf_m_call */
     struct wf_tcb tcb;
     struct epoll_event events[WF_POLL_BATCH];
+    struct wf_log log;
 };
 
 #endif

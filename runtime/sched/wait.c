@@ -85,6 +85,7 @@ enum wf_wake wf_wait_sleep_slow(struct wf_waiter *waiter, struct wf_deadline dea
             wf_bucket_unlock(waiter->bucket);
             return WF_WOKEN;
         }
+        wf_rekey_wait(waiter->g, waiter->key); /* a signal handler may have waited meanwhile */
         if (!wf_wait_commit(waiter)) return WF_INTERRUPTED;
         bool expired = wf_park(waiter->g, deadline);
         if (wf_load_acquire(&waiter->outcome)) return WF_WOKEN;
@@ -104,7 +105,7 @@ bool wf_wait_withdraw(struct wf_waiter *waiter) {
 enum wf_wake wf_wait_while(struct wf_g *g, const uint32_t *word, uint32_t expected,
                            struct wf_deadline deadline) {
     struct wf_waiter waiter;
-    wf_wait_begin(&waiter, g, (uintptr_t)word);
+    wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_SEMAPHORE);
     if (wf_load(word) == expected) return wf_wait(&waiter, deadline);
     wf_bucket_unlock(waiter.bucket);
     return WF_WOKEN;
@@ -185,6 +186,7 @@ void wf_requeue_locked(struct wf_waiter *waiter, uintptr_t key) {
     if (g && !waiter->among_many && wf_load(&g->parked_on) == &waiter->bucket->lock) {
         wf_store(&g->parked_on, &to->lock);
         wf_store(&g->wait_lock, &to->lock);
+        wf_rekey_wait(g, key);
     }
     waiter->key = key;
     wf_store(&waiter->bucket, to);

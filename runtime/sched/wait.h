@@ -71,8 +71,9 @@ static inline struct wf_waiter *wf_first_waiter_locked(struct wf_bucket *bucket,
 /* ---- Waiting: wf_wait_begin, check the condition, wf_wait_enqueue, wf_wait_commit,
  * wf_wait_sleep, and unless that says WF_WOKEN, wf_wait_withdraw. wf_wait does the last four. */
 
-/* Prepares the waiter and locks its bucket. */
-static inline void wf_wait_begin(struct wf_waiter *waiter, struct wf_g *g, uintptr_t key) {
+/* Prepares the waiter and locks its bucket. `kind` is what the tools call the wait. */
+static inline void wf_wait_begin_for(struct wf_waiter *waiter, struct wf_g *g, uintptr_t key,
+                                     enum wf_wait_kind kind) {
     waiter->key = key;
     waiter->bucket = wf_bucket_of(key);
     waiter->g = g;
@@ -81,7 +82,12 @@ static inline void wf_wait_begin(struct wf_waiter *waiter, struct wf_g *g, uintp
     waiter->priority = g ? wf_load(&g->priority) : 0;
     waiter->among_many = waiter->starving = false;
     if (g) wf_store(&g->wait_lock, &waiter->bucket->lock); /* as wf_park_lock */
+    if (g) wf_label_wait(g, key, kind);
     wf_lock(&waiter->bucket->lock, WF_RANK_BUCKET);
+}
+
+static inline void wf_wait_begin(struct wf_waiter *waiter, struct wf_g *g, uintptr_t key) {
+    wf_wait_begin_for(waiter, g, key, WF_FOR_WORD);
 }
 
 /* Behind those of its own real-time priority, or before them if it is starving. */
@@ -114,7 +120,7 @@ static inline enum wf_wake wf_wait(struct wf_waiter *waiter, struct wf_deadline 
     return wake == WF_WOKEN || !wf_wait_withdraw(waiter) ? WF_WOKEN : wake;
 }
 
-/* Waits at `word` unless it no longer holds `expected`. */
+/* Waits at `word`, as for a semaphore, unless it no longer holds `expected`. */
 enum wf_wake wf_wait_while(struct wf_g *g, const uint32_t *word, uint32_t expected,
                            struct wf_deadline deadline);
 

@@ -17,7 +17,7 @@ enum wf_wake wf_mutex_wait(struct wf_g *g, uint32_t *word, struct wf_deadline de
     if (spin_for(g, word, WF_LOCKED)) return WF_WOKEN;
     for (int64_t since = 0;;) {
         struct wf_waiter waiter;
-        wf_wait_begin(&waiter, g, (uintptr_t)word);
+        wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_MUTEX);
         if (wf_swap(word, WF_CONTENDED) == WF_UNLOCKED) {
             wf_bucket_unlock(waiter.bucket);
             return WF_WOKEN;

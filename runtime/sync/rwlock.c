@@ -56,7 +56,7 @@ enum wf_wake wf_rwlock_wait(struct wf_g *g, uint32_t *word, bool write, bool pre
                             struct wf_deadline deadline) {
     for (bool woken = false;; woken = true) {
         struct wf_waiter waiter;
-        wf_wait_begin(&waiter, g, (uintptr_t)word);
+        wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_RWLOCK);
         waiter.bits = write ? WRITING : READING;
         if (take_or_mark(word, write, prefer_writers && !woken)) {
             wf_bucket_unlock(waiter.bucket);

@@ -5,8 +5,6 @@
 #include "runtime/arch/sigframe.h"
 #include "runtime/sched/sched.h"
 
-#define WF_NAME_SIZE 16
-
 /* The signal that one visit to the gate has picked for a handler. It lives on the gate stack. */
 struct wf_delivery {
     bool ready;        /* info and action are filled in */
@@ -51,6 +49,7 @@ struct wf_thread {
     bool cancel_asked;          /* atomic: see pthread_cancel */
     bool robust_list_is_real;   /* its M has registered the list with the kernel */
     struct wf_policy unboosted; /* guarded by signals.lock: its own, while it has a waiter's */
+    uint32_t walk;              /* sysmon's: the latest search for a deadlock that came by */
 };
 
 static inline struct wf_thread *wf_thread_of(struct wf_g *g) {

@@ -25,7 +25,7 @@ int wf_pthread_barrier_wait(pthread_barrier_t *given) {
         return WF_REAL(pthread_barrier_wait)(given);
     struct wf_waiter waiter;
     wf_begin(g);
-    wf_wait_begin(&waiter, g, (uintptr_t)barrier);
+    wf_wait_begin_for(&waiter, g, (uintptr_t)barrier, WF_FOR_BARRIER);
     if (++barrier->arrived - barrier->round_start < barrier->count) {
         wf_wait_enqueue(&waiter);
         if (wf_unlikely(wf_wait_sleep(&waiter, wf_wait_commit(&waiter), WF_NO_DEADLINE) !=

@@ -92,7 +92,7 @@ static inline int wait_on(struct wf_g *g, pthread_cond_t *cond, pthread_mutex_t 
     bool plain = wf_mutex_is_plain(mutex), committed = false;
     pthread_testcancel();
     wf_begin(g);
-    wf_wait_begin(&wait.waiter, g, (uintptr_t)cond);
+    wf_wait_begin_for(&wait.waiter, g, (uintptr_t)cond, WF_FOR_CONDITION);
     wf_wait_enqueue(&wait.waiter);
     if (wf_likely(plain)) {
         if (wf_cancel_asked(g))

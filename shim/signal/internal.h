@@ -24,8 +24,7 @@ static inline bool wf_kernel_dequeue(uint64_t set, siginfo_t *info) {
     return set && wf_sys(rt_sigtimedwait, &set, info, &(struct timespec){0}, sizeof set) > 0;
 }
 
-/* action.c. The two sets may be read at any time. */
-extern uint64_t wf_handled_signals, wf_ignored_signals;
+/* action.c */
 
 /* Copies the disposition and applies SA_RESETHAND. False if there is no handler. */
 bool wf_action_take(int signal, struct wf_sigaction *action);

@@ -15,6 +15,8 @@
 
 /* ---- Dispositions: action.c ---- */
 
+extern uint64_t wf_handled_signals, wf_ignored_signals; /* may be read at any time */
+
 /* Takes over the kernel's dispositions. Every signal is blocked. */
 void wf_actions_adopt(void);
 

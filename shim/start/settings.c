@@ -4,7 +4,9 @@
 #include "runtime/base/report.h"
 #include "runtime/base/text.h"
 #include "runtime/sched/sched.h"
+#include "shim/observe/observe.h"
 
+#include <limits.h>
 #include <sys/auxv.h>
 
 #define LONGEST_VALUE 64
@@ -23,12 +25,17 @@ static bool is_padding(char byte) {
            byte == '\'';
 }
 
-static const char *look_up(char **environment, const char *name) {
+static char **entry_of(char **environment, const char *name) {
     for (; environment && *environment; environment++) {
         const char *rest = wf_after(*environment, name);
-        if (rest && *rest == '=') return rest + 1;
+        if (rest && *rest == '=') return environment;
     }
     return NULL;
+}
+
+static const char *look_up(char **environment, const char *name) {
+    char **entry = entry_of(environment, name);
+    return entry ? wf_find(*entry, '=') + 1 : NULL;
 }
 
 /* False if it is not set, or empty. */
@@ -73,6 +80,47 @@ static void read_shake(const struct variable *variable) {
     if (!wf_settings.shake) reject(variable, "a whole number as the seed, random or off");
 }
 
+static void read_deadlock(const struct variable *variable) {
+    if (wf_equal(variable->value, "abort"))
+        wf_observe.on_deadlock = WF_DEADLOCK_ABORT;
+    else if (wf_equal(variable->value, "report") || read_switch(variable) > 0)
+        wf_observe.on_deadlock = WF_DEADLOCK_REPORT;
+    else if (!read_switch(variable))
+        wf_observe.on_deadlock = WF_DEADLOCK_OFF;
+    else
+        reject(variable, "report, abort or off");
+}
+
+#define CLAIM_SIZE (PATH_MAX - 16) /* leaves room for a child's pid */
+
+/* The first process rewrites the variable as @PID:PATH, with its own pid and an absolute path. Its
+ * descendants then know that they are not the first, and where it was. `claim` holds the entry. */
+static void read_output(struct wf_output *output, char **environment, const char *name, char *claim,
+                        bool may_print) {
+    struct variable variable;
+    if (!find(&variable, environment, name) || !read_switch(&variable)) return;
+    uint64_t pid = 0;
+    const char *colon = variable.given[0] == '@' ? wf_parse(variable.given + 1, 10, &pid) : NULL;
+    bool claimed = colon && *colon == ':', prints = read_switch(&variable) > 0;
+    if (prints && !may_print) {
+        reject(&variable, "the name of a file");
+        return;
+    }
+    const char *path = claimed ? colon + 1 : prints ? "" : variable.given;
+    if (!claimed) pid = (uint64_t)wf_sys(getpid);
+    size_t start = wf_format(claim, CLAIM_SIZE, "%s=@%lu:", name, pid), length = start;
+    if (*path && *path != '/') {
+        length += (size_t)wf_max(wf_sys(getcwd, claim + start, CLAIM_SIZE - start - 1), 0);
+        if (length > start) claim[length - 1] = '/';
+    }
+    if (length + wf_format(claim + length, CLAIM_SIZE - length, "%s", path) >= CLAIM_SIZE - 1) {
+        reject(&variable, "a shorter path");
+        return;
+    }
+    *entry_of(environment, name) = claim;
+    *output = (struct wf_output){claim + start, (int)pid};
+}
+
 static bool contains(const char *text, const char *part) {
     for (; text && *text; text++)
         if (wf_after(text, part)) return true;
@@ -80,7 +128,8 @@ static bool contains(const char *text, const char *part) {
 }
 
 void wf_settings_read(char **environment) {
-    if (getauxval(AT_SECURE)) return;
+    wf_observe.privileged = getauxval(AT_SECURE);
+    if (wf_observe.privileged) return;
     wf_settings.under_valgrind = contains(look_up(environment, "LD_PRELOAD"), "/vgpreload_core-");
     struct variable variable;
     if (find(&variable, environment, "WEFT_STRICT")) {
@@ -95,5 +144,9 @@ void wf_settings_read(char **environment) {
             reject(&variable, "a whole number from 1 to 1024");
     }
     if (find(&variable, environment, "WEFT_SHAKE")) read_shake(&variable);
+    if (find(&variable, environment, "WEFT_DEADLOCK")) read_deadlock(&variable);
+    static char stats_claim[CLAIM_SIZE], trace_claim[CLAIM_SIZE];
+    read_output(&wf_observe.stats, environment, "WEFT_STATS", stats_claim, true);
+    read_output(&wf_observe.trace, environment, "WEFT_TRACE", trace_claim, false);
     if (any_bad && wf_settings.strict) wf_sys(exit_group, WF_EXIT_STRICT);
 }

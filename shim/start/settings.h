@@ -17,7 +17,8 @@ extern struct wf_settings wf_settings;
 /* The exit status when WEFT_STRICT turns a problem into an error. */
 #define WF_EXIT_STRICT 2
 
-/* Reports each bad value, and ends the process for one under WEFT_STRICT. */
+/* Fills in wf_settings and wf_observe. Reports each bad value, and ends the process for one under
+ * WEFT_STRICT. */
 void wf_settings_read(char **environment);
 
 #endif

@@ -7,6 +7,7 @@
 #include "runtime/base/text.h"
 #include "shim/core/shared_memory.h"
 #include "shim/gate/gate.h"
+#include "shim/observe/observe.h"
 #include "shim/rewrite/rewrite.h"
 #include "shim/signal/signal.h"
 #include "shim/start/cpus.h"
@@ -129,11 +130,16 @@ static const char *take_over(uint64_t mask) {
     stack_t alt_stack;
     wf_sys(sigaltstack, NULL, &alt_stack);
     struct wf_config config = {wf_settings.procs ? wf_settings.procs : wf_usable_cpus(""),
-                               sizeof(struct wf_thread), wf_settings.shake, wf_settings.seed,
-                               wf_signals_arrived};
+                               sizeof(struct wf_thread),
+                               wf_settings.shake,
+                               wf_settings.seed,
+                               wf_signals_arrived,
+                               wf_observe.on_deadlock == WF_DEADLOCK_OFF ? NULL
+                                                                         : wf_deadlock_watch};
     struct wf_g *main = wf_runtime_prepare(&config, &why);
     if (!main) return why;
     wf_stamp_calibrate_end();
+    wf_observe_start();
     adopt_task(wf_thread_of(main), mask, &alt_stack);
     if (pending) adopt_pending_signals(wf_thread_of(main));
     if (wf_settings.shake) wf_report("shaking the scheduler with seed %lu", wf_settings.seed);
@@ -190,6 +196,7 @@ void wf_start(char **environment) {
     state.started = true;
     wf_report_init();
     wf_settings_read(environment);
+    wf_observe_init();
     if (wf_settings.under_valgrind)
         state.obstacle = "the program runs under Valgrind";
     else if (__asan_init || __tsan_init || __msan_init || __lsan_do_leak_check)
@@ -209,4 +216,8 @@ void wf_before_create(void) {
     if (wf_likely(state.create)) return;
     wf_start(environ); /* only one library's constructor can be the first */
     if (!state.create && !wf_swap(&state.decided, true)) stay_native(state.obstacle);
+}
+
+__attribute__((destructor)) static void finish(void) {
+    if (!wf_awake()) wf_observe_exit_asleep(state.own_filter);
 }
