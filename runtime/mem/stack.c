@@ -172,6 +172,7 @@ struct wf_stack *wf_stack_get(unsigned shard, size_t size) {
     if (stack->written) __builtin_memset(stack->written, 0, (size_t)(top - stack->written));
     stack->written = top - WF_PAGE; /* where the descriptor is, unless activation says otherwise */
     stack->wanted_guard = 0;
+    stack->wants_marker = false;
     wf_store(&stack->state, WF_STACK_IN_USE);
     return stack;
 }
@@ -235,6 +236,7 @@ static bool set_guard(struct wf_stack *stack, size_t size) {
  * that the stack is never without, even if the kernel refuses another mapping. */
 static void make_guard_plain(struct wf_stack *stack) {
     size_t size = stack->wanted_guard;
+    if (stack->wants_marker) return;
     if (size && wf_sys(mprotect, stack->base, size, PROT_NONE)) return;
     if (stack->guard && stack->guard_is_marker)
         wf_sys(madvise, stack->base, stack->guard, MADV_GUARD_REMOVE);
@@ -242,6 +244,13 @@ static void make_guard_plain(struct wf_stack *stack) {
         wf_sys(mprotect, stack->base + size, stack->guard - size, PROT_READ | PROT_WRITE);
     stack->guard = size;
     stack->guard_is_marker = false;
+}
+
+bool wf_stack_mark_guard(struct wf_stack *stack, size_t size) {
+    if (stack->guard != size || !stack->guard_is_marker) set_guard(stack, size);
+    stack->wants_marker = stack->guard == size && stack->guard_is_marker;
+    if (stack->wants_marker) stack->wanted_guard = size;
+    return stack->wants_marker;
 }
 
 bool wf_stack_activate(struct wf_stack *stack, char *descriptor) {

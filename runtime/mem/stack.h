@@ -33,6 +33,7 @@ struct wf_stack {
     uint16_t idle_since; /* in scavenger passes */
     bool exposed;
     bool guard_is_marker;
+    bool wants_marker; /* glibc knows the guard to be one, and will change it as one */
 };
 
 /* A readable and writable stack of `size` bytes whose thread descriptor reads as zero, or NULL
@@ -42,6 +43,10 @@ void wf_stack_put(unsigned shard, struct wf_stack *stack);
 
 /* The handed-out stack that holds `address`, or NULL. Takes no lock. */
 struct wf_stack *wf_stack_find(const void *address);
+
+/* MADV_GUARD_INSTALL on the start of a stack that has just been handed out. False if the kernel
+ * has no guard markers. */
+bool wf_stack_mark_guard(struct wf_stack *stack, size_t size);
 
 /* A thread whose descriptor is at `descriptor` is about to run on it: installs wanted_guard.
  * False if the kernel refuses. */

@@ -37,7 +37,7 @@ static bool holds(struct wf_extent extent, const void *object, size_t size) {
 bool wf_function_in_table(const uint8_t *bytes, struct wf_extent readable, uintptr_t site,
                           struct wf_extent *function) {
     const struct table *table = (const struct table *)bytes;
-    if (!holds(readable, table, sizeof *table) || table->version != TABLE_VERSION ||
+    if (!table || !holds(readable, table, sizeof *table) || table->version != TABLE_VERSION ||
         table->frame_encoding != ENCODING_PCREL_SDATA4 ||
         table->count_encoding != ENCODING_UDATA4 ||
         table->entry_encoding != ENCODING_DATAREL_SDATA4 ||
@@ -90,18 +90,23 @@ static unsigned segment_around(const struct dl_find_object *object, uintptr_t ad
     return 0;
 }
 
-bool wf_code_around(uintptr_t site, struct wf_extent *code) {
-    struct dl_find_object object;
-    struct wf_extent text, frames;
-    if (_dl_find_object((void *)site, &object) ||
-        segment_around(&object, site, &text) != (PF_R | PF_X))
-        return false;
-    if (segment_around(&object, (uintptr_t)object.dlfo_eh_frame, &frames) & PF_R &&
-        wf_function_in_table(object.dlfo_eh_frame, frames, site, code))
+bool wf_code_in_text(struct wf_extent text, const uint8_t *table, struct wf_extent readable,
+                     uintptr_t site, struct wf_extent *code) {
+    if (wf_function_in_table(table, readable, site, code))
         return code->start >= text.start && code->end <= text.end;
 
     uintptr_t from = site - text.start > LOOK_BACK_BYTES ? site - LOOK_BACK_BYTES : text.start;
     code->end = site + WF_SYSCALL_LENGTH;
     code->start = wf_find_boundary((const uint8_t *)from, code->end - from, site - from);
     return code->start;
+}
+
+bool wf_code_around(uintptr_t site, struct wf_extent *code) {
+    struct dl_find_object object;
+    struct wf_extent text, frames;
+    if (_dl_find_object((void *)site, &object) ||
+        segment_around(&object, site, &text) != (PF_R | PF_X))
+        return false;
+    bool has_table = segment_around(&object, (uintptr_t)object.dlfo_eh_frame, &frames) & PF_R;
+    return wf_code_in_text(text, has_table ? object.dlfo_eh_frame : NULL, frames, site, code);
 }

@@ -13,8 +13,12 @@ struct wf_extent {
 bool wf_function_in_table(const uint8_t *table, struct wf_extent readable, uintptr_t site,
                           struct wf_extent *function);
 
-/* A run of whole instructions that includes it: its function, or where the object has no table
- * for it, what leads up to it. False unless it is in the text of a file that ld.so has loaded. */
+/* A run of whole instructions in `text` that includes it: its function, or where the table is NULL
+ * or does not cover it, what leads up to it. */
+bool wf_code_in_text(struct wf_extent text, const uint8_t *table, struct wf_extent readable,
+                     uintptr_t site, struct wf_extent *code);
+
+/* The same in this process. False unless it is in the text of a file that ld.so has loaded. */
 bool wf_code_around(uintptr_t site, struct wf_extent *code);
 
 #endif

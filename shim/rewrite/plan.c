@@ -170,6 +170,13 @@ bool wf_plan_function(struct wf_plan *plan, const uint8_t *code, size_t size, ui
     return any;
 }
 
+bool wf_plan_covers(const struct wf_plan *plan, uintptr_t site) {
+    for (uint32_t i = 0; i < plan->count; i++)
+        if (plan->address + plan->instructions[i].offset == site)
+            return plan->instructions[i].copied;
+    return false;
+}
+
 /* Stores the distance from `end`, the end of the instruction, to `to`. */
 static bool put_distance(uint8_t *field, uintptr_t end, uintptr_t to) {
     int32_t distance = (int32_t)(to - end);

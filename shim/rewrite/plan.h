@@ -47,6 +47,9 @@ struct wf_origin {
  * nothing to replace, or if the bytes are not all plain code. */
 bool wf_plan_function(struct wf_plan *plan, const uint8_t *code, size_t size, uintptr_t address);
 
+/* Whether the plan copies the instruction at `site`. */
+bool wf_plan_covers(const struct wf_plan *plan, uintptr_t site);
+
 /* Writes plan->trampoline_size bytes that are to run at `address` and reach the gate at `gate`,
  * and up to two origins for each copied instruction. Returns how many, or 0 if something is out
  * of reach. */

@@ -68,15 +68,6 @@ bool wf_text_write(uintptr_t address, const void *bytes, size_t size) {
     return true;
 }
 
-bool wf_text_restore(uintptr_t address, const void *original, size_t size) {
-    if (wf_text_write(address, original, size)) return true;
-    /* Without its private copy, the page reads as the file does. */
-    uintptr_t start = address & -WF_PAGE;
-    if (!wf_pages_release((void *)start, address + size - start))
-        wf_sys(madvise, start, address + size - start, MADV_DONTNEED_LOCKED);
-    return !__builtin_memcmp((void *)address, original, size);
-}
-
 static bool within_reach(uintptr_t a, uintptr_t b) {
     return (intptr_t)(a - b) < REACH && (intptr_t)(b - a) < REACH;
 }
@@ -127,19 +118,12 @@ static void replace_instructions(const struct wf_plan *plan, uintptr_t trampolin
     }
 }
 
-static bool covers(const struct wf_plan *plan, uintptr_t site) {
-    for (uint32_t i = 0; i < plan->count; i++)
-        if (plan->address + plan->instructions[i].offset == site)
-            return plan->instructions[i].copied;
-    return false;
-}
-
 static bool rewrite_locked(uintptr_t site) {
     struct wf_plan *plan = &rewriter->plan;
     struct wf_extent code;
     if (!wf_code_around(site, &code) ||
         !wf_plan_function(plan, (const uint8_t *)code.start, code.end - code.start, code.start) ||
-        !covers(plan, site) || rewriter->origin_count + 2 * plan->copies > ORIGINS)
+        !wf_plan_covers(plan, site) || rewriter->origin_count + 2 * plan->copies > ORIGINS)
         return false;
     struct arena *arena = arena_near(site, plan->trampoline_size);
     if (!arena) return false;

@@ -20,7 +20,4 @@ void wf_rewrite_resume(void);
 /* Overwrites text that no other task can be running. False if it cannot be made writable. */
 bool wf_text_write(uintptr_t address, const void *bytes, size_t size);
 
-/* Undoes wf_text_write in a file's text, even if writable code has been forbidden since. */
-bool wf_text_restore(uintptr_t address, const void *original, size_t size);
-
 #endif
