@@ -8,3 +8,6 @@ tests_stress_stress_LDFLAGS = -Wl,-z,now
 
 EXTRA_DIST += tests/cases tests/programs .clang-format .clang-tidy .flake8 \
 	scripts/setup scripts/check scripts/suite scripts/programs scripts/lib
+
+include tests/trust/Makefile.inc
+EXTRA_DIST += tests/model

@@ -1,0 +1,11 @@
+# `make check` builds these, and tests/trust/run runs them.
+check_PROGRAMS += tests/trust/inject tests/trust/lost_update tests/trust/properties \
+	tests/trust/refuse tests/trust/subject
+tests_trust_properties_SOURCES = tests/trust/properties.c tests/trust/restrict.h
+EXTRA_DIST += tests/trust/run scripts/other-glibc
+
+check_PROGRAMS += tests/trust/decisions
+tests_trust_decisions_SOURCES = tests/trust/decisions.c shim/rewrite/function.c shim/rewrite/plan.c
+tests_trust_decisions_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
+tests_trust_decisions_LDADD = libruntime.la $(ZYDIS_LIBS)
+EXTRA_DIST += tests/trust/against-objdump

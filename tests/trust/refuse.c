@@ -1,0 +1,40 @@
+/* usage: refuse FEATURE[,FEATURE...] PROGRAM [ARGUMENT...]
+ *
+ * Runs a program as if the kernel lacked those features, with the error that an older one gives. */
+#include "runtime/mem/pages.h"
+#include "tests/trust/restrict.h"
+
+#include <err.h>
+#include <sys/uio.h>
+
+static const struct {
+    const char *feature;
+    struct rule rule;
+    int error;
+} refusals[] = {
+    {"guards", {SYS_madvise, 2, MADV_GUARD_INSTALL}, EINVAL},
+    {"guards", {SYS_madvise, 2, MADV_GUARD_REMOVE}, EINVAL},
+    {"populate", {SYS_madvise, 2, MADV_POPULATE_WRITE}, EINVAL},
+    {"dispatch", {SYS_prctl, 0, PR_SET_SYSCALL_USER_DISPATCH}, EINVAL},
+    {"nowait", {SYS_preadv2, 5, RWF_NOWAIT}, EOPNOTSUPP},
+    {"nowait", {SYS_pwritev2, 5, RWF_NOWAIT}, EOPNOTSUPP},
+    {"membarrier", {SYS_membarrier, ANY_ARGUMENTS, 0}, ENOSYS},
+    {"epoll_pwait2", {SYS_epoll_pwait2, ANY_ARGUMENTS, 0}, ENOSYS},
+    {"clone3", {SYS_clone3, ANY_ARGUMENTS, 0}, ENOSYS},
+};
+
+int main(int argc, char **argv) {
+    if (argc < 3) errx(2, "usage: refuse FEATURE[,FEATURE...] PROGRAM [ARGUMENT...]");
+    for (const char *feature; (feature = strsep(&argv[1], ","));) {
+        bool known = strcmp(feature, "writable-text") == 0;
+        if (known) forbid_writable_text();
+        for (int i = 0; i < COUNT(refusals); i++) {
+            if (strcmp(feature, refusals[i].feature) != 0) continue;
+            install_filter(refusals[i].rule, SECCOMP_RET_ERRNO | refusals[i].error, 0);
+            known = true;
+        }
+        if (!known) errx(2, "no feature is called '%s'", feature);
+    }
+    execvp(argv[2], argv + 2);
+    err(127, "%s", argv[2]);
+}
