@@ -31,6 +31,7 @@ libruntime_la_SOURCES = \
 	runtime/base/lock.h \
 	runtime/base/report.c \
 	runtime/base/report.h \
+	runtime/base/solo.h \
 	runtime/base/state.c \
 	runtime/base/text.c \
 	runtime/base/text.h \
@@ -65,6 +66,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/runq.c \
 	runtime/sched/runq.h \
 	runtime/sched/sched.h \
+	runtime/sched/solo.c \
 	runtime/sched/switch.c \
 	runtime/sched/sysmon.c \
 	runtime/sched/timers.c \
@@ -72,6 +74,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/wait.c \
 	runtime/sched/wait.h \
 	runtime/sched/wait_kinds.def \
+	runtime/sync/heat.h \
 	runtime/sync/mutex.c \
 	runtime/sync/mutex.h \
 	runtime/sync/rwlock.c \

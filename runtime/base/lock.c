@@ -11,6 +11,7 @@ enum { SPIN_ROUNDS = 100, YIELD_ROUNDS = 4 };
 enum { NOTE_CLEAR, NOTE_POSTED, NOTE_SLEEPING };
 
 WF_STATE WF_OWN_LINE uint64_t wf_global_lock_count;
+WF_STATE WF_OWN_LINE uint32_t wf_solo;
 
 void wf_backoff(unsigned *round) {
     if (++*round <= SPIN_ROUNDS) {

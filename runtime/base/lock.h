@@ -6,7 +6,7 @@
 #ifndef WF_BASE_LOCK_H
 #define WF_BASE_LOCK_H
 
-#include "runtime/base/base.h"
+#include "runtime/base/solo.h"
 
 /* A task takes locks in this order. Debug builds check it. */
 enum wf_rank {
@@ -56,11 +56,13 @@ void wf_assert_no_locks(void);
 #define wf_assert_no_locks() ((void)0)
 #endif
 
-/* Also a full fence. */
+/* Also a full fence, as far as any other task at work can tell. */
 static inline void wf_lock(struct wf_lock *lock, enum wf_rank rank) {
     wf_rank_acquire(rank);
-    if (wf_unlikely(wf_swap(&lock->held, 1))) wf_lock_slow(lock);
-    if (WF_GLOBAL_RANKS >> rank & 1) wf_add(&wf_global_lock_count, 1);
+    bool global = WF_GLOBAL_RANKS >> rank & 1;
+    if (wf_unlikely(global ? wf_swap(&lock->held, 1) : wf_solo_swap(&lock->held, 1)))
+        wf_lock_slow(lock);
+    if (global) wf_add(&wf_global_lock_count, 1);
 }
 
 static inline bool wf_trylock(struct wf_lock *lock, enum wf_rank rank) {

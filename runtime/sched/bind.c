@@ -11,10 +11,12 @@ static long spawn_clean(void *self) {
 static struct wf_m *clean_m(struct wf_m *self) {
     struct wf_m *m = wf_m_take_idle(true);
     if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
-    return m ? m : (struct wf_m *)wf_m_call(wf_sched.sysmon, spawn_clean, wf_sched.sysmon);
+    return m ? m : (struct wf_m *)wf_m_call(self, wf_sched.sysmon, spawn_clean, wf_sched.sysmon);
 }
 
+/* The caller is not solo. The M is in company until its G has ended. */
 static void dedicate_locked(struct wf_m *m, struct wf_g *g) {
+    wf_add(&wf_sched.company, 1);
     wf_store(&m->dedicated, true);
     wf_store(&m->bound_g, g);
     wf_store_release(&g->bound, m); /* pairs with the loads before each post of m's note */
@@ -34,6 +36,7 @@ static void summon(struct wf_g *g, struct wf_g *target) {
 }
 
 struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason) {
+    wf_not_solo(g->m);
     int tid = wf_load(&target->tid);
     struct wf_m *fresh = NULL;
     if (!wf_load(&target->bound)) fresh = target == wf_sched.main ? wf_sched.leader : clean_m(g->m);

@@ -81,7 +81,7 @@ static const char *take_over(void) {
     if (!allocate()) return WF_SHORTAGE "memory";
     if (wf_own_open()) return WF_SHORTAGE "descriptors";
     /* Registering is quick only while there is one task. */
-    wf_sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    if (wf_sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0)) wf_company_join(NULL);
     wf_sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
 
     wf_sched.leader->tid = wf_sched.main->tid = wf_sched.pid;
@@ -113,7 +113,9 @@ struct wf_g *wf_runtime_prepare(const struct wf_config *config, const char **why
 void wf_runtime_start(struct wf_g *g) {
     struct wf_m *leader = wf_sched.leader;
     wf_fatal_detail = describe_scheduler;
-    leader->dedicated = true;
+    wf_sched.solo_ended_at = wf_stamp();
+    leader->dedicated = leader->loose = true;
+    wf_company_join(leader);
     leader->g = g;
     leader->run_start = wf_stamp();
     leader->cpu_charged = g->cpu_time = wf_task_cpu_time(0);

@@ -16,6 +16,7 @@ static bool worth_stealing_from(const struct wf_p *victim, int64_t now) {
     if (!wf_runq_has_work(&victim->runq)) return false;
     const struct wf_m *owner = wf_load(&victim->m);
     if (!owner || wf_load(&victim->crowded) || wf_sched.config.shake) return true;
+    if (wf_load(&victim->reserved)) return false;
     if (wf_runq_length(&victim->runq) && wf_load(&victim->typical_run) > WF_FINE_RUN_NS &&
         wf_load(&victim->offered))
         return true;
@@ -72,7 +73,7 @@ static struct wf_g *poll_once(struct wf_m *m) {
     if (!wf_load(&wf_sched.poller_used)) return NULL;
     struct wf_list claimed = {0};
     m->p->polled_at = m->run_start;
-    wf_netpoll(m, false, &claimed);
+    wf_netpoll(m, &claimed);
     /* An M that blocks on the poller would be woken by each write for work that is done here. */
     if (claimed.head && wf_load(&wf_sched.polling) && wf_p_attentive(m->p, wf_stamp()) &&
         wf_load(&wf_sched.poller_alarm.wanted) != WF_AT_ONCE)
@@ -149,10 +150,13 @@ static bool block_on_poller(struct wf_m *m) {
                      ? WF_AT_ONCE
                      : wf_time_add(wf_timers_earliest(), WF_TIMER_SLACK_NS));
     struct wf_list claimed = {0};
-    wf_netpoll(m, true, &claimed);
+    long events = wf_netpoll_fetch(m, true);
     m->sleeps++;
     wf_store_fenced(&wf_sched.polling, false);
-    if (!wf_p_acquire(m)) {
+    if (!wf_p_acquire(m)) wf_company_join(m);
+    wf_netpoll_announce(m, events, &claimed);
+    if (!m->p) {
+        wf_company_leave();
         wf_inject(m, &claimed);
     } else if (claimed.head) {
         wf_queue_all(m, &claimed);
@@ -178,8 +182,10 @@ static void rest(struct wf_m *m) {
 
 struct wf_g *wf_find_work(struct wf_m *m) {
     if (!m->p) wf_p_acquire(m);
+    wf_not_loose(m);
     while (!m->dedicated) {
         if (m->p) {
+            wf_not_solo(m);
             struct wf_g *g = search(m);
             if (g) {
                 bool was_spinning = m->spinning;

@@ -7,7 +7,7 @@
 #include "runtime/sched/sched.h"
 
 /* Moving a G to another CPU costs about this much in cache misses; shorter runs stay together. */
-#define WF_FINE_RUN_NS 500
+#define WF_FINE_RUN_NS 1500
 /* Waking an M costs about this much, so a shorter wait is not worth one. */
 #define WF_WAKE_COST_NS (3 * WF_US)
 /* A G whose runs are shorter is light: it may displace a hog, and its P is attentive. */
@@ -43,9 +43,12 @@ struct wf_sched {
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
     uint32_t spare_ms;                         /* guarded by lock: idle Ms that may retire */
-    uint32_t spinning;                         /* atomic: Ms that look for work */
-    int32_t retake_score; /* atomic: positive while retaken Ms have mostly been truly blocked */
-    bool polling;         /* atomic: an M blocks on the poller */
+    uint32_t company;      /* atomic: tasks at work without a P, and reasons never to go solo */
+    struct wf_m *soloist;  /* atomic */
+    int64_t solo_ended_at; /* atomic: a stamp */
+    uint32_t spinning;     /* atomic: Ms that look for work */
+    int32_t retake_score;  /* atomic: positive while retaken Ms have mostly been truly blocked */
+    bool polling;          /* atomic: an M blocks on the poller */
 
     /* The global queue. Hogs, which have used up a slice, wait behind all others. */
     struct wf_lock queue_lock WF_OWN_LINE;
@@ -143,6 +146,23 @@ _Noreturn void wf_m_exit(struct wf_m *m);
 bool wf_ms_retire(int64_t now);
 void wf_ms_freeze(bool frozen);
 
+/* solo.c */
+bool wf_may_go_solo(int64_t now, int64_t patience);
+void wf_go_solo(struct wf_m *m);
+void wf_end_solo(const struct wf_m *self);
+
+/* For a task that has just come to work, and for a soloist that is about to depend on another. */
+static inline void wf_not_solo(const struct wf_m *self) {
+    if (wf_unlikely(wf_load_acquire(&wf_solo) != WF_IN_COMPANY)) wf_end_solo(self);
+}
+
+/* kernel.c: the M stops running a G without a P. */
+static inline void wf_not_loose(struct wf_m *m) {
+    if (wf_likely(!m->loose)) return;
+    m->loose = false;
+    wf_company_leave();
+}
+
 /* kick.c */
 bool wf_m_kick(struct wf_m *m, uint32_t state);
 void wf_m_serve(struct wf_m *m);
@@ -160,7 +180,12 @@ void wf_timers_watch_clock(void);
 void wf_timers_clock_changed(struct wf_m *self);
 
 /* netpoll.c */
-void wf_netpoll(struct wf_m *m, bool block, struct wf_list *claimed);
+long wf_netpoll_fetch(struct wf_m *m, bool block);
+void wf_netpoll_announce(struct wf_m *m, long count, struct wf_list *claimed);
+
+static inline void wf_netpoll(struct wf_m *m, struct wf_list *claimed) {
+    wf_netpoll_announce(m, wf_netpoll_fetch(m, false), claimed);
+}
 
 /* sysmon.c */
 void wf_sysmon_run(struct wf_m *m);

@@ -42,6 +42,8 @@ static void come_back(struct wf_g *g, bool blocked, int64_t now) {
         g->slice_used = 0;
     }
     if (wf_p_acquire(m)) return;
+    m->loose = true;
+    wf_company_join(m);
     if (now - m->loose_since > WF_TICK_NS) wf_or(&g->frame.attention, WF_ATTEND_RESCHEDULE);
     if (!wf_load(&wf_sched.loose_seen)) wf_store_fenced(&wf_sched.loose_seen, true);
     wf_sysmon_watch();
@@ -50,6 +52,7 @@ static void come_back(struct wf_g *g, bool blocked, int64_t now) {
 static void give_p_away(struct wf_m *m) {
     struct wf_p *p = m->p;
     if (!p) return;
+    wf_not_solo(m);
     wf_store(&m->loose_since, wf_stamp());
     wf_store(&m->p, NULL);
     wf_p_hand_off(m, p);
@@ -71,6 +74,7 @@ static uint64_t call_bit(const struct wf_call *call) {
 static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *call) {
     struct wf_m *m = g->m;
     give_p_away(m);
+    wf_not_loose(m);
     enter(m);
     int64_t began = wf_stamp();
     long result = wf_syscall_interruptible(call, &g->frame.attention);
@@ -115,6 +119,8 @@ long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool 
 }
 
 void wf_kernel_enter(struct wf_g *g) {
+    wf_not_solo(g->m);
+    wf_not_loose(g->m);
     enter(g->m);
     /* Nobody kicks an M that seems to have a kick on its way. */
     for (unsigned round = 0; wf_or(&g->m->state, WF_M_KICKED) & WF_M_KICKED;) wf_backoff(&round);

@@ -52,8 +52,9 @@ static bool call_locked(struct wf_m *m, struct wf_request *request) {
     return true;
 }
 
-long wf_m_call(struct wf_m *m, long (*function)(void *), void *argument) {
+long wf_m_call(struct wf_m *self, struct wf_m *m, long (*function)(void *), void *argument) {
     struct wf_request request = {function, argument, -ESRCH, false};
+    wf_not_solo(self);
     wf_lock(&request_lock, WF_RANK_BROADCAST);
     call_locked(m, &request);
     wf_unlock(&request_lock, WF_RANK_BROADCAST);
@@ -67,6 +68,7 @@ static long make_call(void *call) {
 long wf_broadcast(struct wf_m *self, const struct wf_call *call) {
     long result = 0;
     bool any = false;
+    wf_not_solo(self);
     wf_lock(&request_lock, WF_RANK_BROADCAST);
     wf_ms_freeze(true);
     WF_EACH_M(m) {

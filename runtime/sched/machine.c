@@ -85,6 +85,7 @@ struct wf_m *wf_m_new(void) {
 
 static void run_leader(void *m) {
     wf_finish_first_switch(m);
+    wf_not_loose(m);
     wf_m_schedule(m);
 }
 
@@ -167,6 +168,7 @@ static void run_bound_g(struct wf_m *m) {
         wf_run_from_m(m, g);
         wf_note_sleep(&m->note, WF_NEVER);
     }
+    wf_company_leave();
     /* The leader stays: without it /proc/self stops working and the process looks dead. */
     while (m == wf_sched.leader) wf_note_sleep(&m->note, WF_NEVER);
 }

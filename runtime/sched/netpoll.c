@@ -71,10 +71,14 @@ void wf_pollee_pass(struct wf_m *self, struct wf_pollee *pollee, enum wf_directi
     wf_ready_all(self, &claimed);
 }
 
-void wf_netpoll(struct wf_m *m, bool block, struct wf_list *claimed) {
+long wf_netpoll_fetch(struct wf_m *m, bool block) {
     struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
     long count = wf_sys(epoll_wait, poller.fd, m->events, WF_POLL_BATCH, block ? -1 : 0);
     wf_own_drop(poller);
+    return count;
+}
+
+void wf_netpoll_announce(struct wf_m *m, long count, struct wf_list *claimed) {
     for (long i = 0; i < count; i++) {
         uint32_t events = m->events[i].events;
         if (~m->events[i].data.u64 == WF_OWN_POLLER_ALARM) continue;

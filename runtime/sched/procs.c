@@ -30,6 +30,8 @@ bool wf_p_acquire(struct wf_m *m) {
     struct wf_p *p = m->dedicated ? NULL : take_idle_p();
     if (!p) return false;
     attach(m, p);
+    wf_not_loose(m);
+    wf_not_solo(m);
     WF_RECORD(move, m, m->g);
     return true;
 }
@@ -43,6 +45,7 @@ void wf_p_release(struct wf_m *m) {
 /* Has a spinning M run p. The caller has counted it as spinning. */
 static void start_m(struct wf_m *self, struct wf_p *p) {
     int64_t began = wf_stamp();
+    if (self && self->g) wf_not_solo(self); /* for free, where the other M would have to wait */
     struct wf_m *m = wf_m_take_idle(false);
     if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
     if (m) {

@@ -75,6 +75,7 @@ void wf_inject(struct wf_m *self, struct wf_list *claimed) {
 
 /* Invites a thief. Returns false if no P is idle. */
 static bool offer(struct wf_m *m) {
+    wf_store(&m->p->reserved, false);
     wf_store_fenced(&m->p->offered,
                     true); /* a spinner that gives up sees this, or we see it gone */
     if (!wf_any_idle_p()) return false;
@@ -145,6 +146,30 @@ void wf_ready_all(struct wf_m *self, struct wf_list *claimed) {
     after_waking(self, first);
 }
 
+void wf_ready_new(struct wf_m *self, struct wf_g *g) {
+    struct wf_p *p = self->p;
+    /* A burst of threads that hardly run is over sooner on the CPU that has their memory. */
+    if (!p || g->typical_run > WF_WAKE_COST_NS || !self->woke_at || wf_load(&g->bound) ||
+        !wf_runq_has_work(&p->runq)) {
+        wf_ready(self, g);
+        return;
+    }
+    wf_store(&p->reserved, true);
+    wf_store(&p->offered, false);
+    WF_RECORD(ready, self, g);
+    queue_next(p, g);
+}
+
+void wf_ready_contenders(struct wf_m *self, struct wf_list *claimed) {
+    struct wf_p *p = self ? self->p : NULL;
+    if (!p || (wf_runq_has_work(&p->runq) && !p->reserved)) {
+        wf_ready_all(self, claimed);
+        return;
+    }
+    wf_store(&p->reserved, true);
+    wf_queue_all(self, claimed);
+}
+
 void wf_before_long_run(struct wf_m *m, const struct wf_g *g) {
     struct wf_p *p = m->p;
     bool heavy = g->typical_run > WF_LIGHT_RUN_NS;
@@ -161,9 +186,8 @@ void wf_before_long_run(struct wf_m *m, const struct wf_g *g) {
                                                    : wf_timers_earliest());
 }
 
-bool wf_spin_pays(const struct wf_g *g) {
-    const struct wf_p *p = g->m->p;
-    return p && !wf_runq_has_work(&p->runq) && !wf_load(&wf_sched.woken.length) &&
+bool wf_others_running(const struct wf_g *g) {
+    return g && g->m->p &&
            wf_load(&wf_sched.idle_ps.length) + wf_load(&wf_sched.spinning) + 1 <
                wf_sched.config.procs;
 }

@@ -7,7 +7,7 @@
 #ifndef WF_SCHED_RUNQ_H
 #define WF_SCHED_RUNQ_H
 
-#include "runtime/base/base.h"
+#include "runtime/base/solo.h"
 
 #ifndef WF_RUNQ_SIZE
 #define WF_RUNQ_SIZE 256
@@ -50,7 +50,7 @@ static inline bool wf_runq_put(struct wf_runq *queue, struct wf_g *g) {
 /* For the owner. Puts `g`, which may be NULL, into runnext, and returns the G that was there.
  * Thieves only ever empty the slot, so an empty one needs no atomic exchange. */
 static inline struct wf_g *wf_runq_swap_next(struct wf_runq *queue, struct wf_g *g) {
-    if (wf_load(&queue->next)) return wf_swap(&queue->next, g);
+    if (wf_load(&queue->next)) return wf_solo_swap(&queue->next, g);
     if (g) wf_store_release(&queue->next, g); /* pairs with the CAS in wf_runq_steal */
     return NULL;
 }
@@ -59,7 +59,7 @@ static inline struct wf_g *wf_runq_swap_next(struct wf_runq *queue, struct wf_g 
 static inline struct wf_g *wf_runq_get(struct wf_runq *queue) {
     for (uint32_t head = wf_load(&queue->head); head != queue->tail;) {
         struct wf_g *g = wf_load(&queue->ring[head % WF_RUNQ_SIZE]);
-        if (wf_cas(&queue->head, &head, head + 1)) return g;
+        if (wf_solo_cas(&queue->head, &head, head + 1)) return g;
     }
     return NULL;
 }

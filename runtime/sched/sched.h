@@ -76,10 +76,14 @@ static inline struct wf_m *wf_m_of(const struct wf_g *g) {
     return g ? g->m : NULL;
 }
 
-static inline void wf_enter(struct wf_g *g) {
-    wf_probe_stack();
+static inline void wf_enter_briefly(struct wf_g *g) {
     g->frame.busy = true;
     wf_compiler_fence();
+}
+
+static inline void wf_enter(struct wf_g *g) {
+    wf_probe_stack();
+    wf_enter_briefly(g);
 }
 
 /* Returns whether the G must pass through the gate before it goes on. */
@@ -135,8 +139,15 @@ int64_t wf_g_cpu_time(struct wf_g *g);
 /* Queues a G that the caller has made or claimed, to run next. */
 void wf_ready(struct wf_m *self, struct wf_g *g);
 
+/* Likewise for a G that the caller has just made. */
+void wf_ready_new(struct wf_m *self, struct wf_g *g);
+
 /* Likewise for a list of them, which it empties. */
 void wf_ready_all(struct wf_m *self, struct wf_list *claimed);
+
+/* Likewise for Gs that would only fight the caller for a lock: no thief takes them until sysmon
+ * finds that they have waited. */
+void wf_ready_contenders(struct wf_m *self, struct wf_list *claimed);
 
 /* sched_yield. */
 void wf_yield(struct wf_g *g);
@@ -147,8 +158,8 @@ void wf_reschedule(struct wf_g *g);
 /* Under WEFT_SHAKE: perhaps switches. */
 void wf_shake(struct wf_g *g);
 
-/* Whether a G that waits for a lock had better spin for a moment than park. */
-bool wf_spin_pays(const struct wf_g *g);
+/* Whether another P is running a G, which may be about to release a lock. `g` may be NULL. */
+bool wf_others_running(const struct wf_g *g);
 
 /* ---- Parking: park.c ----
  *
@@ -210,6 +221,13 @@ long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool 
 void wf_kernel_enter(struct wf_g *g);
 void wf_kernel_leave(struct wf_g *g);
 
+/* ---- Tasks without a P: solo.c ---- */
+
+/* Brackets the use of any lock that is not process-wide, or of anything in solo.h, by a task that
+ * holds no P. Hold no lock when joining. A join with no leave keeps every M from going solo. */
+void wf_company_join(const struct wf_m *self);
+void wf_company_leave(void);
+
 /* ---- Ms: machine.c, kick.c and bind.c ---- */
 
 /* For a signal handler: the M that it runs on, or NULL in another task. */
@@ -219,7 +237,7 @@ struct wf_m *wf_m_interrupted(const ucontext_t *context);
 void wf_m_kicked(struct wf_m *m, ucontext_t *context, bool was_kick);
 
 /* Runs function(argument) on another M, perhaps inside a signal handler, and waits. */
-long wf_m_call(struct wf_m *m, long (*function)(void *), void *argument);
+long wf_m_call(struct wf_m *self, struct wf_m *m, long (*function)(void *), void *argument);
 
 /* Makes a system call once on each of weft's tasks that no live G is bound to. Returns one of the
  * results; a mixture of success and failure is fatal. */

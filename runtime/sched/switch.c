@@ -9,6 +9,7 @@
 #define CHECK_INTERVAL_NS (10 * WF_US) /* between a busy P's looks at timers and global queue */
 #define POLL_INTERVAL_NS (200 * WF_US)
 #define ROTATE_INTERVAL_NS (50 * WF_US) /* how long runnext may keep the ring waiting */
+#define SOLO_PATIENCE_NS (300 * WF_US)
 #define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
 #define LONGEST_LEARNT_NS (4 * WF_LIGHT_RUN_NS) /* one long run is forgotten after a few short */
 
@@ -34,6 +35,7 @@ static inline int64_t end_run(struct wf_m *m, struct wf_g *g) {
     if (p) {
         wf_store(&p->typical_run, (3 * p->typical_run + run) / 4);
         wf_store(&p->offered, false);
+        wf_store(&p->reserved, false);
     }
     return now;
 }
@@ -124,6 +126,7 @@ static void shuffle(struct wf_m *m, struct wf_p *p) {
 static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int64_t now) {
     p->check_at = now + CHECK_INTERVAL_NS;
     if (wf_sched.config.shake) shuffle(m, p);
+    if (m->g && wf_may_go_solo(now, SOLO_PATIENCE_NS)) wf_go_solo(m);
     if (now - p->rotated_at > ROTATE_INTERVAL_NS) {
         p->rotated_at = now;
         if (wf_runq_length(&p->runq)) demote_runnext(p);
@@ -133,7 +136,7 @@ static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int6
     if (wf_load(&wf_sched.poller_used) && now - p->polled_at > POLL_INTERVAL_NS &&
         wf_runq_has_work(&p->runq) && wf_runq_length(&p->runq) < WF_RUNQ_SIZE / 4) {
         p->polled_at = now;
-        wf_netpoll(m, false, &claimed);
+        wf_netpoll(m, &claimed);
     }
     wf_queue_all(m, &claimed);
 

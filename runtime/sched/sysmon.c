@@ -16,6 +16,7 @@
 
 #define SHORTEST_TICK_NS (20 * WF_US)
 #define RESTING_TICK_NS (10 * WF_MS)
+#define LONGEST_SHARE_INTERVAL_NS (32 * WF_MS)
 #define LOOSE_SCAN_NS (2 * WF_MS)
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
 #define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
@@ -28,6 +29,8 @@ struct monitor {
     int64_t now, stamp;
     int64_t tick;    /* the interval between ticks, before this one's findings */
     int64_t wake_at; /* what this tick has found so far */
+    int64_t shared_at, share_interval;
+    uint32_t idle_when_shared;
     int64_t loose_scan_at, retire_at, scavenge_at;
     bool active;  /* some P has switched or has work waiting */
     bool probing; /* this tick came early, to see whether a system call is still going on */
@@ -98,6 +101,21 @@ static void watch_syscall(struct monitor *s, struct wf_p *p, struct wf_m *m, uin
     }
 }
 
+/* Gs with short runs may be independent after all, so now and then some are moved to an idle P.
+ * If they only drift back together, that is tried ever more rarely. */
+static bool time_to_share(struct monitor *s) {
+    if (s->now == s->shared_at) return true;
+    if (s->now - s->shared_at < s->share_interval) return false;
+    uint32_t idle = wf_load(&wf_sched.idle_ps.length) + wf_load(&wf_sched.spinning);
+    bool lasted =
+        idle < s->idle_when_shared || s->now - s->shared_at > 2 * LONGEST_SHARE_INTERVAL_NS;
+    s->share_interval =
+        lasted ? 0 : wf_min(2 * s->share_interval + WF_TICK_NS, LONGEST_SHARE_INTERVAL_NS);
+    s->shared_at = s->now;
+    s->idle_when_shared = idle;
+    return true;
+}
+
 static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     struct wf_m *m = wf_load(&p->m);
     bool local = wf_runq_has_work(&p->runq);
@@ -116,11 +134,19 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     p->seen_run = run_start;
     if (!g || wf_load(&p->m) != m) return;
     if (same_run && wf_load(&g->frame.attention) && !(state & WF_M_SYSCALL)) wf_m_kick(m, state);
-    if (!local && !wf_global_work()) return;
+    if (!local && !wf_global_work()) {
+        if (same_run && run > RESTING_TICK_NS && !(state & WF_M_SYSCALL) &&
+            wf_may_go_solo(s->stamp, 2 * RESTING_TICK_NS))
+            request_reschedule(m, g, state, run_start); /* it goes solo as it looks around */
+        return;
+    }
 
     if (wf_any_idle_p() || wf_load(&wf_sched.spinning)) {
-        if (wf_runq_length(&p->runq)) wf_store(&p->crowded, true);
-        if (wf_runq_length(&p->runq) || run > SHORTEST_TICK_NS) wf_wake_p(s->m);
+        bool stuck = run > (wf_load(&p->reserved) ? WF_TICK_NS : SHORTEST_TICK_NS);
+        if (stuck || (wf_runq_length(&p->runq) && time_to_share(s))) {
+            wf_store(&p->crowded, true);
+            wf_wake_p(s->m);
+        }
         if (run < WF_SLICE_NS && !wf_sched.config.shake) return;
     }
     if (!wf_sched.config.shake && !wf_p_hogged(p, s->stamp)) return;
@@ -161,15 +187,23 @@ static bool poller_neglected(int64_t stamp) {
 }
 
 static void collect_work(struct monitor *s) {
-    struct wf_list claimed = {0};
-    WF_EACH_P(p) if (wf_p_hogged(p, s->stamp)) wf_timers_expire(p, s->now, &claimed);
-    if (poller_neglected(s->stamp)) {
+    bool timers = false, poller = poller_neglected(s->stamp);
+    WF_EACH_P(p) timers |= wf_load(&p->timer_next) <= s->now && wf_p_hogged(p, s->stamp);
+    long events = 0;
+    if (poller) {
         wf_alarm_forget(&wf_sched.poller_alarm); /* or it keeps the poller readable */
         wf_alarm_arm(&wf_sched.poller_alarm, poller_has_m() ? WF_AT_ONCE : WF_NEVER);
-        wf_netpoll(s->m, false, &claimed);
+        events = wf_netpoll_fetch(s->m, false);
         wf_wake_p(s->m);
     }
-    wf_inject(s->m, &claimed);
+    if (timers || events > 0) {
+        struct wf_list claimed = {0};
+        wf_company_join(s->m);
+        wf_netpoll_announce(s->m, events, &claimed);
+        WF_EACH_P(p) if (wf_p_hogged(p, s->stamp)) wf_timers_expire(p, s->now, &claimed);
+        wf_company_leave();
+        wf_inject(s->m, &claimed);
+    }
     if (wf_global_work()) {
         s->active = true;
         wf_wake_p(s->m);
@@ -200,8 +234,10 @@ static void do_chores(struct monitor *s) {
     if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, surplus) && !wf_ms_retire(s->stamp))
         s->retire_at = 0;
     if (chore_due(s, &s->scavenge_at, SCAVENGE_INTERVAL_NS, wf_load(&wf_stacks_idle))) {
+        wf_company_join(s->m);
         wf_gate_stacks_scavenge();
         if (!wf_stacks_scavenge()) s->scavenge_at = 0;
+        wf_company_leave();
     }
 }
 
@@ -264,13 +300,15 @@ static void await_events(struct monitor *s) {
         signals |= ~events[i].data.u64 == WF_OWN_SIGNALS;
         clock |= ~events[i].data.u64 == WF_OWN_CLOCK_CHANGE;
     }
+    if (!clock && !signals) return;
+    wf_company_join(s->m);
     if (clock) wf_timers_clock_changed(s->m);
-    if (!signals) return;
     if (wf_swap(&signalled, false)) {
         uint64_t set = WF_SIGNAL_BIT(SIGTRAP);
         wf_sys(rt_sigtimedwait, &set, NULL, &(struct timespec){0}, sizeof set);
     }
     wf_sched.config.signals_arrived(s->m);
+    wf_company_leave();
 }
 
 void wf_sysmon_run(struct wf_m *m) {

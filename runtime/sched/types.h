@@ -80,6 +80,7 @@ struct wf_p {
     int32_t typical_run; /* of the Gs that it has run lately; others read it as a hint */
     bool offered;        /* atomic: its running G has asked for a thief */
     bool crowded;        /* atomic: sysmon has asked for one */
+    bool reserved; /* atomic: its queued Gs would only fight over a lock if they ran elsewhere */
     bool global_turn;
     int64_t rotated_at, polled_at, global_at, hog_served_at, yielded_at; /* stamps */
     unsigned id;
@@ -146,6 +147,7 @@ struct wf_m {
     uint32_t kicks; /* written by its signal handler */
     int tid;        /* atomic: the kernel sets it, and clears it when the task has ended */
     bool spinning;
+    bool loose;     /* it runs a G without a P, and has joined the company */
     bool dedicated; /* atomic: it never takes a P */
     bool pinned;    /* it has forked, so it never retires */
     bool retire;

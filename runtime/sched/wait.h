@@ -31,6 +31,7 @@ struct wf_waiter {
 
 struct wf_bucket {
     struct wf_lock lock;
+    uint32_t heat;           /* atomic: see sync/heat.h */
     struct wf_waiter *rings; /* guarded by lock; may be compared with NULL as a hint */
 };
 

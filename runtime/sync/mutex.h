@@ -11,15 +11,16 @@
 
 enum { WF_UNLOCKED, WF_LOCKED, WF_CONTENDED };
 
+/* These two, like the rest, belong inside a critical section. */
 static inline bool wf_mutex_try(uint32_t *word) {
     uint32_t seen = WF_UNLOCKED;
-    return wf_cas(word, &seen, WF_LOCKED);
+    return wf_solo_cas(word, &seen, WF_LOCKED);
 }
 
 /* False if there may be waiters: the mutex is still locked, and wf_mutex_release must follow. */
 static inline bool wf_mutex_try_release(uint32_t *word) {
     uint32_t seen = WF_LOCKED;
-    return wf_cas(word, &seen, WF_UNLOCKED);
+    return wf_solo_cas(word, &seen, WF_UNLOCKED);
 }
 
 /* WF_WOKEN means that the caller has the lock. */

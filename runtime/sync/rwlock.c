@@ -1,5 +1,7 @@
 #include "runtime/sync/rwlock.h"
 
+#include "runtime/sync/heat.h"
+
 enum { READING = 1, WRITING = 2 };
 
 static bool is_queued_locked(struct wf_bucket *bucket, const uint32_t *word, uint32_t kind) {
@@ -33,7 +35,7 @@ static void settle(struct wf_m *self, struct wf_bucket *bucket, uint32_t *word, 
     if (wake_readers) wf_wake_locked(bucket, key, INT32_MAX, READING, WF_SIGNALLED, &claimed);
     if (wake_writer) wf_wake_locked(bucket, key, 1, WRITING, WF_SIGNALLED, &claimed);
     wf_bucket_unlock(bucket);
-    wf_ready_all(self, &claimed);
+    wf_ready_from(self, bucket, &claimed);
 }
 
 void wf_rwlock_release(struct wf_m *self, uint32_t *word, bool writers_first) {
@@ -54,15 +56,18 @@ static bool take_or_mark(uint32_t *word, bool write, bool prefer_writers) {
 
 enum wf_wake wf_rwlock_wait(struct wf_g *g, uint32_t *word, bool write, bool prefer_writers,
                             struct wf_deadline deadline) {
+    wf_stand_back(g, wf_bucket_of((uintptr_t)word));
     for (bool woken = false;; woken = true) {
         struct wf_waiter waiter;
         wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_RWLOCK);
         waiter.bits = write ? WRITING : READING;
         if (take_or_mark(word, write, prefer_writers && !woken)) {
             wf_bucket_unlock(waiter.bucket);
+            wf_heat_resumed(waiter.bucket);
             return WF_WOKEN;
         }
         enum wf_wake wake = wf_wait(&waiter, deadline);
+        wf_heat_resumed(waiter.bucket);
         if (wake == WF_WOKEN) continue;
         /* A writer that gives up may have been all that kept readers out. */
         settle(wf_m_of(g), wf_bucket_lock((uintptr_t)word), word, false, prefer_writers);

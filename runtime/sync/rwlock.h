@@ -19,13 +19,13 @@ enum {
 static inline bool wf_rwlock_try_read(uint32_t *word, bool prefer_writers) {
     uint32_t blocked = WF_RW_WRITER | (prefer_writers ? WF_RW_WAITERS : 0) | 1U << 31;
     for (uint32_t seen = wf_load(word); !(seen & blocked);)
-        if (wf_cas(word, &seen, (seen & ~WF_RW_WRITE_PHASE) + WF_RW_READER)) return true;
+        if (wf_solo_cas(word, &seen, (seen & ~WF_RW_WRITE_PHASE) + WF_RW_READER)) return true;
     return false;
 }
 
 static inline bool wf_rwlock_try_write(uint32_t *word) {
     for (uint32_t seen = wf_load(word); seen < WF_RW_READER && !(seen & WF_RW_WRITER);)
-        if (wf_cas(word, &seen, seen | WF_RW_WRITER | WF_RW_WRITE_PHASE)) return true;
+        if (wf_solo_cas(word, &seen, seen | WF_RW_WRITER | WF_RW_WRITE_PHASE)) return true;
     return false;
 }
 
@@ -38,7 +38,7 @@ static inline uint32_t wf_rwlock_released(uint32_t value) {
 /* False if waiters must be woken: the lock is still held, and wf_rwlock_release must follow. */
 static inline bool wf_rwlock_try_release(uint32_t *word) {
     for (uint32_t seen = wf_load(word); wf_rwlock_released(seen) != WF_RW_WAITERS;)
-        if (wf_cas(word, &seen, wf_rwlock_released(seen))) return true;
+        if (wf_solo_cas(word, &seen, wf_rwlock_released(seen))) return true;
     return false;
 }
 

@@ -30,5 +30,5 @@ void wf_thread_rename(struct wf_thread *caller, struct wf_thread *thread, const 
     if (thread == caller && wf_on_own_m(&thread->g))
         name_task(padded);
     else if (thread == wf_main_thread())
-        wf_m_call(wf_leader(), name_task, padded);
+        wf_m_call(caller->g.m, wf_leader(), name_task, padded);
 }

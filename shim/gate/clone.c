@@ -72,7 +72,7 @@ static long start_thread(struct wf_thread *parent, const struct wf_clone *clone)
 
     int tid = child->g.tid;
     wf_user_store32(clone->parent_tid, (uint32_t)tid);
-    wf_ready(parent->g.m, &child->g);
+    wf_ready_new(parent->g.m, &child->g);
     if (wf_unlikely(wf_process.shaken)) wf_shake(&parent->g);
     return tid;
 }

@@ -1,6 +1,8 @@
 /* The futex call, on the wait table. */
 #include "shim/gate/futex.h"
 
+#include "runtime/sync/heat.h"
+#include "runtime/sync/mutex.h"
 #include "shim/core/shared_memory.h"
 #include "shim/signal/signal.h"
 
@@ -18,7 +20,11 @@ static int private_flag(struct wf_futex futex) {
 
 long wf_futex_wake(struct wf_thread *thread, struct wf_futex futex, int count, uint32_t bits) {
     count = count > 0 ? count : 1; /* as the kernel counts */
-    long woken = wf_wake(thread->g.m, wf_futex_key(futex), count, bits);
+    struct wf_list claimed = {0};
+    struct wf_bucket *bucket = wf_bucket_lock(wf_futex_key(futex));
+    long woken = wf_wake_locked(bucket, wf_futex_key(futex), count, bits, WF_SIGNALLED, &claimed);
+    wf_bucket_unlock(bucket);
+    wf_ready_from(thread->g.m, bucket, &claimed);
     if (woken == count || !wf_futex_in_kernel(futex)) return woken;
     long more = wf_sys(futex, futex.word, FUTEX_WAKE_BITSET | private_flag(futex), count - woken, 0,
                        0, bits);
@@ -42,6 +48,7 @@ long wf_futex_sleep(struct wf_thread *thread, struct wf_waiter *waiter, struct w
 
 void wf_futexes_share_with_strangers(struct wf_thread *thread) {
     if (wf_swap(&wf_process.has_strangers, true)) return;
+    wf_company_join(thread->g.m);
     uint32_t index = 0;
     for (struct wf_g *g; (g = wf_g_next(&index));) wf_interrupt(thread->g.m, g);
 }
@@ -63,20 +70,33 @@ static WF_NOINLINE long wait_in_kernel(struct wf_thread *thread, struct wf_futex
     return wf_forward_slow(thread, &call);
 }
 
-long wf_futex_wait(struct wf_thread *thread, struct wf_futex futex, uint32_t expected,
-                   uint32_t bits, struct wf_deadline deadline) {
-    long error = wf_futex_compare(futex.word, expected); /* takes any page fault without the lock */
-    if (error) return error;
-    if (wf_unlikely(wf_futex_in_kernel(futex)))
-        return wait_in_kernel(thread, futex, expected, bits, deadline);
+static long wait_in_table(struct wf_thread *thread, struct wf_futex futex, uint32_t expected,
+                          uint32_t bits, struct wf_deadline deadline) {
     struct wf_waiter waiter;
     wf_wait_begin(&waiter, &thread->g, wf_futex_key(futex));
     waiter.bits = bits;
-    if (!(error = wf_futex_compare(futex.word, expected)))
-        return wf_futex_sleep(thread, &waiter, deadline,
-                              deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
+    long error = wf_futex_compare(futex.word, expected);
+    if (!error) return wf_futex_sleep(thread, &waiter, deadline, deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
     wf_bucket_unlock(waiter.bucket);
     return error;
+}
+
+/* glibc's own locks and Rust's mutex wait for this value, and can be as hot as any. */
+static WF_NOINLINE long wait_for_lock(struct wf_thread *thread, struct wf_futex futex, uint32_t bits) {
+    struct wf_bucket *bucket = wf_bucket_of(wf_futex_key(futex));
+    wf_stand_back(&thread->g, bucket);
+    long result = wait_in_table(thread, futex, WF_CONTENDED, bits, WF_NO_DEADLINE);
+    wf_heat_resumed(bucket);
+    return result;
+}
+
+long wf_futex_wait(struct wf_thread *thread, struct wf_futex futex, uint32_t expected,
+                   uint32_t bits, struct wf_deadline deadline) {
+    uint32_t value;
+    if (!wf_user_load32(futex.word, &value)) return -EFAULT; /* any page fault, without the lock */
+    if (wf_unlikely(wf_futex_in_kernel(futex))) return wait_in_kernel(thread, futex, expected, bits, deadline);
+    if (expected == WF_CONTENDED && futex.is_private && deadline.at == WF_NEVER) return wait_for_lock(thread, futex, bits);
+    return value == expected ? wait_in_table(thread, futex, expected, bits, deadline) : -EAGAIN;
 }
 
 long wf_futex_requeue(struct wf_thread *thread, struct wf_futex from, struct wf_futex to,

@@ -143,6 +143,7 @@ bool wf_installs_filter(const struct wf_call *call) {
 }
 
 static long install_filter(struct wf_thread *thread, struct wf_call *call, bool for_all) {
+    if (for_all) wf_company_join(thread->g.m); /* the filter may forbid membarrier */
     bool was_filtered = wf_swap(&wf_process.filtered, true);
     bool were_all = !for_all || wf_swap(&wf_process.all_filtered, true);
     long result = bind_and_forward(thread, call, WF_BOUND_SECCOMP);

@@ -111,13 +111,12 @@ static inline int wait_on(struct wf_g *g, pthread_cond_t *cond, pthread_mutex_t 
     if (wf_unlikely(wake == WF_INTERRUPTED))
         wake = wf_wait_past_signals(&wait.waiter, deadline, true, abandon);
     if (wf_unlikely(wake == WF_TIMED_OUT) && !wf_wait_withdraw(&wait.waiter)) wake = WF_WOKEN;
-    wf_end(g = wait.waiter.g);
+    g = wait.waiter.g;
+    bool relocked = plain && g && wf_mutex_try(word);
+    if (wf_likely(relocked)) mutex->__data.__owner = g->tid;
+    wf_end(g);
 
-    int error = 0;
-    if (wf_likely(plain && g && wf_mutex_try(word)))
-        mutex->__data.__owner = g->tid;
-    else
-        error = relock_special(mutex);
+    int error = relocked ? 0 : relock_special(mutex);
     return error ? error : wake == WF_WOKEN ? 0 : ETIMEDOUT;
 }
 

@@ -50,6 +50,15 @@ static inline void wf_end(struct wf_g *g) {
     if (wf_likely(g) && wf_unlikely(wf_leave(g))) wf_checkpoint(g, 0);
 }
 
+/* Evaluates a few instructions of the runtime's that cannot block or use the stack. */
+#define WF_BRIEFLY(g, expression)                                                                  \
+    __extension__({                                                                                \
+        if (wf_likely(g)) wf_enter_briefly(g);                                                     \
+        __auto_type value_ = expression;                                                           \
+        wf_end(g);                                                                                 \
+        value_;                                                                                    \
+    })
+
 void wf_shake_now(struct wf_g *g);
 
 /* Starts each interposed function. False if glibc's must be called instead. */

@@ -44,7 +44,7 @@ static int acquire(struct wf_g *g, pthread_mutex_t *mutex, bool only_try, clocki
         if (kind == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count == ~0U) return EAGAIN;
         if (kind == PTHREAD_MUTEX_RECURSIVE) return mutex->__data.__count++, 0;
     }
-    if (!wf_mutex_try(wf_mutex_word(mutex))) {
+    if (!WF_BRIEFLY(g, wf_mutex_try(wf_mutex_word(mutex)))) {
         struct wf_deadline deadline;
         int error = only_try ? EBUSY : wf_posix_deadline(clock, time, &deadline);
         if (error || (error = wf_mutex_contend(g, mutex, deadline))) return error;
@@ -60,7 +60,7 @@ static WF_NOINLINE int lock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
 
 int wf_pthread_mutex_lock(pthread_mutex_t *mutex) {
     struct wf_g *g = wf_current();
-    if (wf_likely(is_simplest(g, mutex) && wf_mutex_try(wf_mutex_word(mutex))))
+    if (wf_likely(is_simplest(g, mutex) && WF_BRIEFLY(g, wf_mutex_try(wf_mutex_word(mutex)))))
         return now_owned(mutex, g->tid);
     if (!g && !wf_awake()) return WF_REAL(pthread_mutex_lock)(mutex);
     return lock_slow(g, mutex);
@@ -93,7 +93,9 @@ static WF_NOINLINE int release_contended(struct wf_g *g, pthread_mutex_t *mutex)
 static inline int release(struct wf_g *g, pthread_mutex_t *mutex) {
     mutex->__data.__owner = 0;
     mutex->__data.__nusers--;
-    return wf_likely(wf_mutex_try_release(wf_mutex_word(mutex))) ? 0 : release_contended(g, mutex);
+    return wf_likely(WF_BRIEFLY(g, wf_mutex_try_release(wf_mutex_word(mutex))))
+               ? 0
+               : release_contended(g, mutex);
 }
 
 static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_mutex_t *mutex) {

@@ -39,8 +39,13 @@ static inline int now_written(pthread_rwlock_t *lock, int tid) {
     return 0;
 }
 
-static inline bool try_read(pthread_rwlock_t *lock) {
-    if (!wf_rwlock_try_read(&lock->__data.__readers, holds_off_readers(lock))) return false;
+static inline bool try_write(struct wf_g *g, pthread_rwlock_t *lock) {
+    return WF_BRIEFLY(g, wf_rwlock_try_write(&lock->__data.__readers));
+}
+
+static inline bool try_read(struct wf_g *g, pthread_rwlock_t *lock) {
+    if (!WF_BRIEFLY(g, wf_rwlock_try_read(&lock->__data.__readers, holds_off_readers(lock))))
+        return false;
     if (wf_unlikely(wf_load(&lock->__data.__wrphase_futex)))
         wf_store(&lock->__data.__wrphase_futex, 0);
     return true;
@@ -64,9 +69,8 @@ static inline int acquire(struct wf_g *g, pthread_rwlock_t *lock, bool write, cl
                           const struct timespec *time) {
     struct wf_deadline deadline;
     if (!wf_is_wait_clock(clock) || wf_posix_deadline(clock, time, &deadline)) return EINVAL;
-    if (write && wf_rwlock_try_write(&lock->__data.__readers))
-        return now_written(lock, wf_tid_of(g));
-    return !write && try_read(lock) ? 0 : wait_for(g, lock, write, deadline);
+    if (write && try_write(g, lock)) return now_written(lock, wf_tid_of(g));
+    return !write && try_read(g, lock) ? 0 : wait_for(g, lock, write, deadline);
 }
 
 int wf_pthread_rwlock_rdlock(pthread_rwlock_t *lock) {
@@ -105,7 +109,7 @@ int wf_pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec 
 
 int wf_pthread_rwlock_tryrdlock(pthread_rwlock_t *lock) {
     if (!is_ours(wf_current(), lock)) return WF_REAL(pthread_rwlock_tryrdlock)(lock);
-    return try_read(lock)                                        ? 0
+    return try_read(wf_current(), lock)                          ? 0
            : wf_load(&lock->__data.__readers) & TOO_MANY_READERS ? EAGAIN
                                                                  : EBUSY;
 }
@@ -114,7 +118,7 @@ int wf_pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {
     struct wf_g *g = wf_current();
     if (!is_ours(g, lock))
         return WF_AS_REAL_THREAD(lock, true, WF_REAL(pthread_rwlock_trywrlock)(lock));
-    return wf_rwlock_try_write(&lock->__data.__readers) ? now_written(lock, wf_tid_of(g)) : EBUSY;
+    return try_write(g, lock) ? now_written(lock, wf_tid_of(g)) : EBUSY;
 }
 
 int wf_pthread_rwlock_unlock(pthread_rwlock_t *lock) {
@@ -125,7 +129,7 @@ int wf_pthread_rwlock_unlock(pthread_rwlock_t *lock) {
         wf_store(&lock->__data.__cur_writer, 0);
         lock->__data.__wrphase_futex = lock->__data.__writers_futex = 0;
     }
-    if (wf_likely(wf_rwlock_try_release(&lock->__data.__readers))) return 0;
+    if (wf_likely(WF_BRIEFLY(g, wf_rwlock_try_release(&lock->__data.__readers)))) return 0;
     bool writers_first = lock->__data.__flags != PTHREAD_RWLOCK_PREFER_READER_NP;
     wf_begin(g);
     wf_rwlock_release(wf_m_of(g), &lock->__data.__readers, writers_first);

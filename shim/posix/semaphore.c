@@ -30,42 +30,39 @@ int wf_sem_post(sem_t *sem) {
     struct wf_g *g = wf_current();
     if (!is_ours(g, sem)) return WF_REAL(sem_post)(sem);
     uint64_t *word = &((struct semaphore *)sem)->word, seen = wf_load(word);
-    do
-        if ((uint32_t)seen == SEM_VALUE_MAX) return fail(EOVERFLOW);
-    while (!wf_cas(word, &seen, seen + 1));
-    if (seen < ONE_WAITER) return 0;
     wf_begin(g);
-    wf_wake_one(wf_m_of(g), (uintptr_t)sem);
+    while ((uint32_t)seen != SEM_VALUE_MAX && !wf_solo_cas(word, &seen, seen + 1)) continue;
+    if (seen >= ONE_WAITER) wf_wake_one(wf_m_of(g), (uintptr_t)sem);
     wf_end(g);
-    return 0;
+    return (uint32_t)seen == SEM_VALUE_MAX ? fail(EOVERFLOW) : 0;
 }
 
 /* Takes one from the value, and `also` from the rest of the word. */
 static inline bool try_take(uint64_t *word, uint64_t also) {
     for (uint64_t seen = wf_load(word); (uint32_t)seen;)
-        if (wf_cas(word, &seen, seen - 1 - also)) return true;
+        if (wf_solo_cas(word, &seen, seen - 1 - also)) return true;
     return false;
 }
 
 static inline enum wf_wake park_until_taken(struct wf_g *g, uint64_t *word,
                                             struct wf_deadline deadline) {
     enum wf_wake wake = WF_WOKEN;
-    wf_add(word, ONE_WAITER);
+    wf_solo_add(word, ONE_WAITER);
     while (wake == WF_WOKEN) {
         if (try_take(word, ONE_WAITER)) return WF_WOKEN;
         wake =
             wf_cancel_asked(g) ? WF_INTERRUPTED : wf_wait_while(g, (uint32_t *)word, 0, deadline);
     }
-    wf_add(word, -ONE_WAITER);
+    wf_solo_add(word, -ONE_WAITER);
     return wake;
 }
 
 static inline int take(struct wf_g *g, sem_t *sem, struct wf_deadline deadline) {
     uint64_t *word = &((struct semaphore *)sem)->word;
     pthread_testcancel();
-    while (!try_take(word, 0)) {
+    for (;;) {
         wf_begin(g);
-        enum wf_wake wake = park_until_taken(g, word, deadline);
+        enum wf_wake wake = try_take(word, 0) ? WF_WOKEN : park_until_taken(g, word, deadline);
         if (wf_likely(wake != WF_INTERRUPTED)) {
             wf_end(g);
             return wake == WF_WOKEN ? 0 : fail(ETIMEDOUT);
@@ -76,7 +73,6 @@ static inline int take(struct wf_g *g, sem_t *sem, struct wf_deadline deadline) 
         if (wf_current() != g) return fail(EINTR); /* a handler has forked */
         wf_test_cancel(g);
     }
-    return 0;
 }
 
 int wf_sem_wait(sem_t *sem) {
