@@ -13,15 +13,22 @@
 #define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
 #define LONGEST_LEARNT_NS (4 * WF_LIGHT_RUN_NS) /* one long run is forgotten after a few short */
 
+/* One run that an interrupt has stretched should not invite thieves; two or three in a row may. */
+static inline int32_t believable(int64_t measured, int32_t known) {
+    if (wf_likely(measured <= WF_FINE_RUN_NS)) return (int32_t)wf_max(measured, 0);
+    return (int32_t)wf_min(measured, measured > WF_MIN_RUN_NS ? LONGEST_LEARNT_NS : 2 * known + WF_FINE_RUN_NS);
+}
+
 /* Updates what is known about g from the run that ends now. Returns the stamp. */
 static inline int64_t end_run(struct wf_m *m, struct wf_g *g) {
     int64_t now = wf_stamp(), used = wf_charge(m, g, now);
-    int32_t run = (int32_t)wf_min(wf_max(used - m->overhead, 0), LONGEST_LEARNT_NS);
+    used = wf_min(used, WF_SLICE_NS);
+    int32_t run = believable(used - m->overhead, g->typical_run);
     wf_store(&g->typical_run, (g->typical_run + run) / 2);
-    g->slice_used += (int32_t)wf_min(used, WF_SLICE_NS);
+    g->slice_used += (int32_t)used;
     g->since = now;
     if (m->woke_at) {
-        int32_t linger = (int32_t)wf_min(now - m->woke_at - m->overhead, run);
+        int32_t linger = believable(wf_min(now - m->woke_at, used) - m->overhead, g->linger);
         g->linger = linger > g->linger ? linger : (g->linger + linger) / 2;
         wf_store(&m->woke_at, 0);
     }

@@ -27,6 +27,9 @@ struct wf_thread_signals {
     stack_t alt_stack;
 };
 
+/* What the interposed pthread_cancel has done to a thread. */
+enum wf_cancel { WF_NEVER_CANCELLED, WF_CANCEL_SEEN, WF_CANCEL_ASKED };
+
 struct wf_policy {
     int policy;
     uint8_t priority;
@@ -46,7 +49,7 @@ struct wf_thread {
     char name[WF_NAME_SIZE];    /* any thread may write it, as in the kernel */
     bool creating;              /* inside pthread_create */
     bool waits_briefly;         /* see io/event_loop.h */
-    bool cancel_asked;          /* atomic: see pthread_cancel */
+    uint8_t cancel;          /* atomic: enum wf_cancel */
     bool robust_list_is_real;   /* its M has registered the list with the kernel */
     struct wf_policy unboosted; /* guarded by signals.lock: its own, while it has a waiter's */
     uint32_t walk;              /* sysmon's: the latest search for a deadlock that came by */

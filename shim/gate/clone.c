@@ -62,7 +62,8 @@ static long start_thread(struct wf_thread *parent, const struct wf_clone *clone)
     child->timer_slack = parent->timer_slack;
     __builtin_memcpy(child->name, parent->name, sizeof child->name);
     child->waits_briefly = false;
-    child->creating = child->cancel_asked = child->robust_list_is_real = child->unboosted.saved =
+    child->cancel = WF_NEVER_CANCELLED;
+    child->creating = child->robust_list_is_real = child->unboosted.saved =
         false;
     /* glibc told the kernel of the main thread's word before weft woke; it lies at the same offset.
      */

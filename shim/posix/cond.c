@@ -90,7 +90,7 @@ static inline int wait_on(struct wf_g *g, pthread_cond_t *cond, pthread_mutex_t 
     wait.released = true;
     uint32_t *word = wf_mutex_word(mutex);
     bool plain = wf_mutex_is_plain(mutex), committed = false;
-    pthread_testcancel();
+    wf_cancellation_point(g);
     wf_begin(g);
     wf_wait_begin_for(&wait.waiter, g, (uintptr_t)cond, WF_FOR_CONDITION);
     wf_wait_enqueue(&wait.waiter);

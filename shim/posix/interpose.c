@@ -41,7 +41,7 @@ void wf_shake_now(struct wf_g *g) {
 }
 
 void wf_test_cancel(struct wf_g *g) {
-    if (wf_cancel_asked(g)) wf_store_fenced(&wf_thread_of(g)->cancel_asked, false);
+    if (wf_cancel_asked(g)) wf_store_fenced(&wf_thread_of(g)->cancel, WF_CANCEL_SEEN);
     pthread_testcancel();
 }
 

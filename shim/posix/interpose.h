@@ -75,7 +75,12 @@ static inline int wf_tid_of(const struct wf_g *g) {
 /* Whether pthread_cancel has been called on the G since it last looked. Call it between wf_begin
  * and parking: an interruption alone could be used up by a visit to the gate before that. */
 static inline bool wf_cancel_asked(struct wf_g *g) {
-    return g && wf_unlikely(wf_load(&wf_thread_of(g)->cancel_asked));
+    return g && wf_unlikely(wf_load(&wf_thread_of(g)->cancel) == WF_CANCEL_ASKED);
+}
+
+/* A cancellation point. glibc's own state lies in a cache line that a hand-off does not need. */
+static inline void wf_cancellation_point(struct wf_g *g) {
+    if (wf_unlikely(!g || wf_load(&wf_thread_of(g)->cancel))) pthread_testcancel();
 }
 
 void wf_test_cancel(struct wf_g *g);

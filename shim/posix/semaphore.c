@@ -59,7 +59,7 @@ static inline enum wf_wake park_until_taken(struct wf_g *g, uint64_t *word,
 
 static inline int take(struct wf_g *g, sem_t *sem, struct wf_deadline deadline) {
     uint64_t *word = &((struct semaphore *)sem)->word;
-    pthread_testcancel();
+    wf_cancellation_point(g);
     for (;;) {
         wf_begin(g);
         enum wf_wake wake = try_take(word, 0) ? WF_WOKEN : park_until_taken(g, word, deadline);

@@ -28,7 +28,7 @@ int wf_pthread_cancel(pthread_t thread) {
     int error = WF_REAL(pthread_cancel)(thread);
     if (error || !target) return error;
     wf_begin(g);
-    wf_store_fenced(&wf_thread_of(target)->cancel_asked, true);
+    wf_store_fenced(&wf_thread_of(target)->cancel, WF_CANCEL_ASKED);
     wf_interrupt(wf_m_of(g), target);
     wf_end(g);
     return 0;

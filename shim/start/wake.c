@@ -96,6 +96,7 @@ static void adopt_pending_signals(struct wf_thread *main) {
 }
 
 static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt_stack) {
+    main->cancel = WF_CANCEL_SEEN; /* it may have cancelled itself */
     main->signals.mask = mask;
     main->signals.alt_stack = *alt_stack;
     wf_sys(get_robust_list, 0, &main->robust_list, &(size_t){0});
