@@ -17,7 +17,7 @@ int wf_pid(void) {
 }
 
 unsigned wf_procs(void) {
-    return wf_sched.config.procs;
+    return wf_load(&wf_sched.procs);
 }
 
 struct wf_g *wf_main_g(void) {
@@ -58,13 +58,11 @@ static void describe_scheduler(void) {
 }
 
 static bool allocate(void) {
-    wf_sched.ps = wf_pages_map(wf_sched.config.procs * sizeof *wf_sched.ps);
+    wf_sched.ps = wf_pages_map(WF_MAX_PROCS * sizeof *wf_sched.ps);
     if (!wf_sched.ps || !wf_gtable_init() || !wf_wait_init()) return false;
-    WF_EACH_P(p) {
-        p->id = (unsigned)(p - wf_sched.ps);
-        p->timer_next = WF_NEVER;
-        wf_list_push(&wf_sched.idle_ps, &p->idle_link);
-    }
+    unsigned procs = wf_sched.config.procs;
+    wf_sched.config.procs = 0;
+    wf_ps_add_locked(procs);
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
     return (wf_sched.leader = wf_m_new()) && (wf_sched.main = wf_g_take(wf_sched.leader));

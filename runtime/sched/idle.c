@@ -98,7 +98,7 @@ static bool work_on_offer(void) {
 }
 
 static uint32_t busy_ps(void) {
-    return wf_sched.config.procs - wf_load(&wf_sched.idle_ps.length);
+    return wf_load(&wf_sched.procs) - wf_load(&wf_sched.idle_ps.length);
 }
 
 static void set_spinning(struct wf_m *m, bool spinning) {

@@ -42,7 +42,10 @@ struct wf_sched {
 
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
-    uint32_t spare_ms;                         /* guarded by lock: idle Ms that may retire */
+    struct wf_list retired_ps;                 /* guarded by lock: out of use since wf_set_procs */
+    uint32_t procs; /* written under lock: the Ps in use. config.procs counts the retired too. */
+    uint32_t excess_ps;    /* written under lock: how many of those must still retire */
+    uint32_t spare_ms;     /* guarded by lock: idle Ms that may retire */
     uint32_t company;      /* atomic: tasks at work without a P, and reasons never to go solo */
     struct wf_m *soloist;  /* atomic */
     int64_t solo_ended_at; /* atomic: a stamp */
@@ -59,7 +62,7 @@ struct wf_sched {
 extern struct wf_sched wf_sched;
 
 #define WF_EACH_P(p)                                                                               \
-    for (struct wf_p *p = wf_sched.ps; p < wf_sched.ps + wf_sched.config.procs; p++)
+    for (struct wf_p *p = wf_sched.ps; p < wf_sched.ps + wf_load(&wf_sched.config.procs); p++)
 #define WF_EACH_M(m) for (struct wf_m *m = wf_load_acquire(&wf_sched.all_ms); m; m = m->next)
 
 static inline struct wf_g *wf_g_pop(struct wf_list *list) {
@@ -122,6 +125,7 @@ static inline struct wf_g *wf_take_local(struct wf_p *p) {
 }
 
 /* procs.c */
+void wf_ps_add_locked(unsigned count);
 bool wf_p_acquire(struct wf_m *m);
 void wf_p_release(struct wf_m *m);
 void wf_p_hand_off(struct wf_m *self, struct wf_p *p);

@@ -210,7 +210,7 @@ void wf_m_rest(struct wf_m *m) {
     m->idle_since = wf_stamp();
     wf_list_push_front(&wf_sched.idle_ms, &m->link);
     wf_sched.spare_ms += !m->pinned;
-    bool surplus = wf_sched.spare_ms > wf_sched.config.procs;
+    bool surplus = wf_sched.spare_ms > wf_load(&wf_sched.procs);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     if (surplus) wf_sysmon_by(wf_now() + RETIRE_AFTER_NS);
     wf_note_sleep(&m->note, WF_NEVER);
@@ -238,13 +238,13 @@ bool wf_ms_retire(int64_t now) {
     uint32_t spare = 0;
     for (struct wf_m *m; (m = pop_idle_locked(&wf_sched.idle_ms));) { /* the latest first */
         bool keep =
-            m->pinned || spare < wf_sched.config.procs || now - m->idle_since < RETIRE_AFTER_NS;
+            m->pinned || spare < wf_load(&wf_sched.procs) || now - m->idle_since < RETIRE_AFTER_NS;
         spare += keep && !m->pinned;
         wf_list_push(keep ? &kept : &retired, &m->link);
     }
     wf_list_append(&wf_sched.idle_ms, &kept);
     wf_sched.spare_ms = spare;
-    bool again = release_ended_stacks_locked() || retired.head || spare > wf_sched.config.procs;
+    bool again = release_ended_stacks_locked() || retired.head || spare > wf_load(&wf_sched.procs);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     for (struct wf_m *m; (m = pop_idle_locked(&retired));) {
         m->retire = true;

@@ -9,11 +9,20 @@ static struct wf_p *take_idle_p(void) {
     return link ? wf_container(link, struct wf_p, idle_link) : NULL;
 }
 
+static void retire_excess_locked(void) {
+    for (; wf_sched.excess_ps && wf_sched.idle_ps.head;
+         wf_store(&wf_sched.excess_ps, wf_sched.excess_ps - 1)) {
+        wf_list_push(&wf_sched.retired_ps, wf_list_pop(&wf_sched.idle_ps));
+        wf_store(&wf_sched.procs, wf_sched.procs - 1);
+    }
+}
+
 static void put_idle_p(struct wf_p *p) {
     wf_store(&p->m, NULL);
     wf_store(&p->offered, false);
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     wf_list_push_front(&wf_sched.idle_ps, &p->idle_link);
+    retire_excess_locked();
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     wf_fence(); /* the caller's recheck sees new work, or its maker sees this P */
 }
@@ -38,8 +47,11 @@ bool wf_p_acquire(struct wf_m *m) {
 
 void wf_p_release(struct wf_m *m) {
     struct wf_p *p = m->p;
+    struct wf_list left = {0}; /* only if the P is to retire */
+    for (struct wf_g *g; (g = wf_take_local(p));) wf_list_push(&left, &g->link);
     wf_store(&m->p, NULL);
     put_idle_p(p);
+    if (left.head) wf_inject(m, &left);
 }
 
 /* Has a spinning M run p. The caller has counted it as spinning. */
@@ -121,4 +133,38 @@ struct wf_g *wf_g_running(unsigned turn) {
         if (g) return g;
     }
     return NULL;
+}
+
+void wf_ps_add_locked(unsigned count) {
+    for (; count; count--) {
+        struct wf_link *link = wf_list_pop(&wf_sched.retired_ps);
+        if (!link) {
+            struct wf_p *p = &wf_sched.ps[wf_sched.config.procs];
+            p->id = wf_sched.config.procs;
+            p->timer_next = WF_NEVER;
+            link = &p->idle_link;
+            wf_store_release(&wf_sched.config.procs, p->id + 1);
+        }
+        wf_store(&wf_sched.procs, wf_sched.procs + 1);
+        wf_list_push(&wf_sched.idle_ps, link);
+    }
+}
+
+/* A retired P is like an idle one that nobody takes: others run its timers.
+ * sysmon has busy Ms give theirs up while there is an excess. */
+unsigned wf_set_procs(struct wf_g *g, unsigned procs) {
+    wf_company_join(g->m); /* the counts by which an M knows that it is alone are about to change */
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    unsigned old = wf_sched.procs - wf_sched.excess_ps;
+    if (procs > wf_sched.procs) wf_ps_add_locked(procs - wf_sched.procs);
+    wf_store(&wf_sched.excess_ps, wf_sched.procs - procs);
+    retire_excess_locked();
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    while (wf_load(&wf_sched.excess_ps) && !wf_interrupted(g)) {
+        wf_sysmon_by(WF_AT_ONCE);
+        wf_sleep(g, wf_deadline_after(WF_MIN_RUN_NS));
+    }
+    wf_company_leave();
+    wf_wake_p(g->m);
+    return old;
 }

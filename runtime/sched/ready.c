@@ -25,7 +25,7 @@ struct wf_g *wf_take_woken(struct wf_p *p) {
     if (!wf_load(&wf_sched.woken.length)) return NULL;
     wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
     struct wf_g *first = wf_g_pop(&wf_sched.woken);
-    int64_t share = wf_min(wf_sched.woken.length / wf_sched.config.procs,
+    int64_t share = wf_min(wf_sched.woken.length / wf_load(&wf_sched.procs),
                            WF_RUNQ_SIZE * 3 / 4 - (int64_t)wf_runq_length(&p->runq));
     for (; share > 0; share--) wf_runq_put(&p->runq, wf_g_pop(&wf_sched.woken));
     wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
@@ -189,5 +189,5 @@ void wf_before_long_run(struct wf_m *m, const struct wf_g *g) {
 bool wf_others_running(const struct wf_g *g) {
     return g && g->m->p &&
            wf_load(&wf_sched.idle_ps.length) + wf_load(&wf_sched.spinning) + 1 <
-               wf_sched.config.procs;
+               wf_load(&wf_sched.procs);
 }

@@ -61,6 +61,11 @@ void wf_runtime_forget(void);
 
 int wf_pid(void);
 unsigned wf_procs(void);
+
+/* Changes that, to a number from 1 to WF_MAX_PROCS, and returns what it was. Waits, unless it is
+ * interrupted, until no more Ps than that are running. */
+unsigned wf_set_procs(struct wf_g *g, unsigned procs);
+
 struct wf_g *wf_main_g(void);
 
 /* The sum of a counter in counters.def or of "global_locks", or -1 for another name. */

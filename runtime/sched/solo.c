@@ -16,8 +16,8 @@
 #include <linux/membarrier.h>
 
 static bool nobody_else_at_work(void) {
-    return wf_load(&wf_sched.idle_ps.length) + 1 == wf_sched.config.procs &&
-           !wf_load(&wf_sched.company);
+    return wf_load(&wf_sched.idle_ps.length) + 1 == wf_load(&wf_sched.procs) &&
+           !wf_load(&wf_sched.company) && !wf_load(&wf_sched.excess_ps);
 }
 
 bool wf_may_go_solo(int64_t now, int64_t patience) {

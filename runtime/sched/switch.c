@@ -16,7 +16,8 @@
 /* One run that an interrupt has stretched should not invite thieves; two or three in a row may. */
 static inline int32_t believable(int64_t measured, int32_t known) {
     if (wf_likely(measured <= WF_FINE_RUN_NS)) return (int32_t)wf_max(measured, 0);
-    return (int32_t)wf_min(measured, measured > WF_MIN_RUN_NS ? LONGEST_LEARNT_NS : 2 * known + WF_FINE_RUN_NS);
+    return (int32_t)wf_min(measured, measured > WF_MIN_RUN_NS ? LONGEST_LEARNT_NS
+                                                              : 2 * known + WF_FINE_RUN_NS);
 }
 
 /* Updates what is known about g from the run that ends now. Returns the stamp. */
@@ -265,6 +266,11 @@ void wf_reschedule(struct wf_g *g) {
     wf_and(&g->frame.attention, ~WF_ATTEND_RESCHEDULE);
     struct wf_m *m = g->m;
     if (wf_on_own_m(g)) return;
+    if (wf_unlikely(wf_load(&wf_sched.excess_ps)) && m->p) {
+        m->loose = true;
+        wf_company_join(m);
+        wf_p_release(m);
+    }
     if (wf_load(&g->bound) || (!m->p && !wf_p_acquire(m)))
         requeue_globally(g);
     else if (wf_load(&m->preempt_run) == m->run_start)

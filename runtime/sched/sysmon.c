@@ -16,7 +16,7 @@
 
 #define SHORTEST_TICK_NS (20 * WF_US)
 #define RESTING_TICK_NS (10 * WF_MS)
-#define LONGEST_SHARE_INTERVAL_NS (32 * WF_MS)
+#define LONGEST_SHARE_INTERVAL_NS (128 * WF_MS)
 #define LOOSE_SCAN_NS (2 * WF_MS)
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
 #define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
@@ -134,6 +134,10 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     p->seen_run = run_start;
     if (!g || wf_load(&p->m) != m) return;
     if (same_run && wf_load(&g->frame.attention) && !(state & WF_M_SYSCALL)) wf_m_kick(m, state);
+    if (wf_load(&wf_sched.excess_ps)) {
+        request_reschedule(m, g, state, 0);
+        wake_within(s, WF_MIN_RUN_NS);
+    }
     if (!local && !wf_global_work()) {
         if (same_run && run > RESTING_TICK_NS && !(state & WF_M_SYSCALL) &&
             wf_may_go_solo(s->stamp, 2 * RESTING_TICK_NS))
@@ -230,7 +234,7 @@ static bool chore_due(struct monitor *s, int64_t *due_at, int64_t interval, bool
 }
 
 static void do_chores(struct monitor *s) {
-    bool surplus = wf_load(&wf_sched.spare_ms) > wf_sched.config.procs;
+    bool surplus = wf_load(&wf_sched.spare_ms) > wf_load(&wf_sched.procs);
     if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, surplus) && !wf_ms_retire(s->stamp))
         s->retire_at = 0;
     if (chore_due(s, &s->scavenge_at, SCAVENGE_INTERVAL_NS, wf_load(&wf_stacks_idle))) {

@@ -44,6 +44,7 @@ struct wf_g {
     bool hog;      /* it has been preempted since it last blocked */
     bool poked;    /* guarded by lock: one of the things that it waits for has happened */
     bool realtime; /* atomic: it waits for a time on the real-time clock */
+    uint8_t park;  /* atomic: enum wf_park */
     int tid;       /* atomic: 0 unless the G is alive */
 
     /* What the scheduler has learnt about it, in nanoseconds. Others read them as hints. */
@@ -54,7 +55,6 @@ struct wf_g {
     struct wf_g *parent; /* until its first run ends */
     int64_t cpu_time;    /* atomic: up to the start of this run */
     int64_t since;       /* the stamp at which it stopped running */
-    uint64_t parks;
 
     uint64_t slow_calls;  /* bit nr % 64: that system call blocked when it last made it */
     int64_t cpu_reported; /* atomic: the latest reading of its CPU clock */
@@ -66,10 +66,11 @@ struct wf_g {
     uint8_t priority;    /* atomic: its real-time priority, which orders waiters */
     uint8_t binding;     /* atomic: enum wf_binding */
 
-    /* For the tools. Atomic. */
-    uint8_t park;         /* enum wf_park */
-    uint32_t waker_track; /* while recording: where it was last woken from, and when */
+    /* For the tools, while recording: when it was last woken, and from where. Atomic. */
     int64_t ready_at;
+    uint32_t waker_track;
+
+    uint32_t parks; /* its voluntary context switches */
 };
 
 /* The right to run Gs. Unmarked fields belong to the M that holds it. */

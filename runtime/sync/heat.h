@@ -10,7 +10,7 @@
 
 #define WF_HEAT_LEVELS 16U
 #define WF_HOT_LEVEL 8
-#define WF_HOT_GAP_NS (4 * WF_US)
+#define WF_HOT_GAP_NS (10 * WF_US)
 #define WF_COOLING_NS (4 * WF_MS)
 #define WF_STAND_BACK_NS (20 * WF_US)
 
@@ -40,7 +40,8 @@ static inline void wf_stand_back(const struct wf_g *g, struct wf_bucket *bucket)
 /* Readies the Gs that a release has claimed from this bucket. */
 static inline void wf_ready_from(struct wf_m *self, const struct wf_bucket *bucket,
                                  struct wf_list *claimed) {
-    if (claimed->head && wf_is_hot(bucket) && (uint32_t)wf_stamp() - wf_load(&bucket->heat) < WF_COOLING_NS)
+    if (claimed->head && wf_is_hot(bucket) &&
+        (uint32_t)wf_stamp() - wf_load(&bucket->heat) < WF_COOLING_NS)
         wf_ready_contenders(self, claimed);
     else
         wf_ready_all(self, claimed);

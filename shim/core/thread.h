@@ -5,6 +5,8 @@
 #include "runtime/arch/sigframe.h"
 #include "runtime/sched/sched.h"
 
+#include <sched.h>
+
 /* The signal that one visit to the gate has picked for a handler. It lives on the gate stack. */
 struct wf_delivery {
     bool ready;        /* info and action are filled in */
@@ -31,10 +33,13 @@ struct wf_thread_signals {
 enum wf_cancel { WF_NEVER_CANCELLED, WF_CANCEL_SEEN, WF_CANCEL_ASKED };
 
 struct wf_policy {
-    int policy;
-    uint8_t priority;
-    bool saved;
+    uint8_t policy, priority;
+    bool resets_on_fork, saved;
 };
+
+static inline int wf_policy_code(struct wf_policy policy) {
+    return policy.policy | (policy.resets_on_fork ? SCHED_RESET_ON_FORK : 0);
+}
 
 /* Unmarked fields belong to the thread, and to its parent until it starts. */
 struct wf_thread {
@@ -45,15 +50,17 @@ struct wf_thread {
     uint32_t *clear_tid;        /* also glibc's own record of the thread's tid */
     struct wf_stack *stack;     /* the pooled stack that it runs on, or NULL */
     struct wf_stack *new_stack; /* the one that its pthread_create is preparing */
-    uint64_t timer_slack;
     char name[WF_NAME_SIZE];    /* any thread may write it, as in the kernel */
+    uint32_t timer_slack;       /* in nanoseconds; 0 for the default */
     bool creating;              /* inside pthread_create */
     bool waits_briefly;         /* see io/event_loop.h */
-    uint8_t cancel;          /* atomic: enum wf_cancel */
+    uint8_t cancel;             /* atomic: enum wf_cancel */
     bool robust_list_is_real;   /* its M has registered the list with the kernel */
     struct wf_policy unboosted; /* guarded by signals.lock: its own, while it has a waiter's */
     uint32_t walk;              /* sysmon's: the latest search for a deadlock that came by */
 };
+
+_Static_assert(sizeof(struct wf_thread) <= 512, "a parked thread must stay within 13 KiB");
 
 static inline struct wf_thread *wf_thread_of(struct wf_g *g) {
     return (struct wf_thread *)g;

@@ -63,8 +63,7 @@ static long start_thread(struct wf_thread *parent, const struct wf_clone *clone)
     __builtin_memcpy(child->name, parent->name, sizeof child->name);
     child->waits_briefly = false;
     child->cancel = WF_NEVER_CANCELLED;
-    child->creating = child->robust_list_is_real = child->unboosted.saved =
-        false;
+    child->creating = child->robust_list_is_real = child->unboosted.saved = false;
     /* glibc told the kernel of the main thread's word before weft woke; it lies at the same offset.
      */
     if (wf_unlikely(!parent->clear_tid) && parent == wf_main_thread())

@@ -76,13 +76,16 @@ static long wait_in_table(struct wf_thread *thread, struct wf_futex futex, uint3
     wf_wait_begin(&waiter, &thread->g, wf_futex_key(futex));
     waiter.bits = bits;
     long error = wf_futex_compare(futex.word, expected);
-    if (!error) return wf_futex_sleep(thread, &waiter, deadline, deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
+    if (!error)
+        return wf_futex_sleep(thread, &waiter, deadline,
+                              deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
     wf_bucket_unlock(waiter.bucket);
     return error;
 }
 
 /* glibc's own locks and Rust's mutex wait for this value, and can be as hot as any. */
-static WF_NOINLINE long wait_for_lock(struct wf_thread *thread, struct wf_futex futex, uint32_t bits) {
+static WF_NOINLINE long wait_for_lock(struct wf_thread *thread, struct wf_futex futex,
+                                      uint32_t bits) {
     struct wf_bucket *bucket = wf_bucket_of(wf_futex_key(futex));
     wf_stand_back(&thread->g, bucket);
     long result = wait_in_table(thread, futex, WF_CONTENDED, bits, WF_NO_DEADLINE);
@@ -94,8 +97,10 @@ long wf_futex_wait(struct wf_thread *thread, struct wf_futex futex, uint32_t exp
                    uint32_t bits, struct wf_deadline deadline) {
     uint32_t value;
     if (!wf_user_load32(futex.word, &value)) return -EFAULT; /* any page fault, without the lock */
-    if (wf_unlikely(wf_futex_in_kernel(futex))) return wait_in_kernel(thread, futex, expected, bits, deadline);
-    if (expected == WF_CONTENDED && futex.is_private && deadline.at == WF_NEVER) return wait_for_lock(thread, futex, bits);
+    if (wf_unlikely(wf_futex_in_kernel(futex)))
+        return wait_in_kernel(thread, futex, expected, bits, deadline);
+    if (expected == WF_CONTENDED && futex.is_private && deadline.at == WF_NEVER)
+        return wait_for_lock(thread, futex, bits);
     return value == expected ? wait_in_table(thread, futex, expected, bits, deadline) : -EAGAIN;
 }
 

@@ -30,7 +30,8 @@ static void lend_priority(struct wf_thread *thread, uint32_t *word) {
     wf_lock(&owner->signals.lock, WF_RANK_G_SIGNALS);
     /* With the flag set, the owner cannot unlock without coming to give the priority back. */
     if (!change(word, value, value | FUTEX_WAITERS) && priority > owner->g.priority) {
-        struct wf_policy own = {(int)wf_sys(sched_getscheduler, m->tid), owner->g.priority, true};
+        long code = wf_sys(sched_getscheduler, m->tid);
+        struct wf_policy own = {(uint8_t)code, owner->g.priority, code & SCHED_RESET_ON_FORK, true};
         if (!set_policy(m->tid, SCHED_FIFO, priority)) {
             if (!owner->unboosted.saved) owner->unboosted = own;
             wf_store(&owner->g.priority, priority);
@@ -46,7 +47,7 @@ static void return_priority(struct wf_thread *thread) {
     thread->unboosted.saved = false;
     if (own.saved) wf_store(&thread->g.priority, own.priority);
     wf_unlock(&thread->signals.lock, WF_RANK_G_SIGNALS);
-    if (own.saved) set_policy(thread->g.bound->tid, own.policy, own.priority);
+    if (own.saved) set_policy(thread->g.bound->tid, wf_policy_code(own), own.priority);
 }
 
 static long take_or_mark_locked(struct wf_waiter *waiter, uint32_t *word, bool only_try) {

@@ -40,7 +40,7 @@ long wf_call_get_scheduling(struct wf_thread *thread, struct wf_call *call) {
     struct wf_thread *target = tid ? wf_thread_by_tid(thread, (int)*tid) : NULL;
     if (!target) return wf_forward(thread, call);
     struct wf_policy own = target->unboosted; /* inheritance is invisible, as natively */
-    if (own.saved && call->nr == SYS_sched_getscheduler) return own.policy;
+    if (own.saved && call->nr == SYS_sched_getscheduler) return wf_policy_code(own);
     if (own.saved && call->nr == SYS_sched_getparam)
         return wf_user_store32((void *)call->arg[1], own.priority) ? 0 : -EFAULT;
     bool any_m_will_do = !wf_load(&target->g.bound) && !wf_load(&thread->g.bound);
@@ -190,7 +190,9 @@ long wf_call_prctl(struct wf_thread *thread, struct wf_call *call) {
     case PR_GET_NAME: return wf_user_copy(pointer, thread->name, sizeof thread->name) ? 0 : -EFAULT;
     case PR_GET_TID_ADDRESS:
         return wf_user_store64(pointer, (uint64_t)thread->clear_tid) ? 0 : -EFAULT;
-    case PR_SET_TIMERSLACK: thread->timer_slack = (uint64_t)call->arg[1]; return 0;
+    case PR_SET_TIMERSLACK:
+        thread->timer_slack = (uint32_t)wf_min(call->arg[1], UINT32_MAX);
+        return 0;
     case PR_GET_TIMERSLACK:
         return thread->timer_slack ? (long)thread->timer_slack : wf_forward(thread, call);
     case PR_SET_SYSCALL_USER_DISPATCH: return -EINVAL; /* a task has only one, and weft uses it */

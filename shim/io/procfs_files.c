@@ -79,7 +79,7 @@ static void edit_status(struct text *text, struct wf_thread *thread, const char 
         else if (wf_after(line, "SigBlk:"))
             append_set(text, "SigBlk:", wf_load(&thread->signals.mask));
         else if (wf_after(line, "voluntary_ctxt_switches:"))
-            append(text, "voluntary_ctxt_switches:\t%lu", thread->g.parks);
+            append(text, "voluntary_ctxt_switches:\t%u", thread->g.parks);
         else
             append(text, "%.*s", (int)(end - line), line);
         append(text, "\n");
