@@ -48,7 +48,7 @@ static long open_all(void) {
     long error = 0;
     for (enum wf_own which = 0; which < WF_OWN_COUNT && !error; which++) {
         int clock = which == WF_OWN_CLOCK_CHANGE ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-        if (which == WF_OWN_POLLER || which == WF_OWN_SYSMON)
+        if (which == WF_OWN_POLLER || which == WF_OWN_SYSMON || which == WF_OWN_LEADER)
             error = adopt(which, wf_sys(epoll_create1, EPOLL_CLOEXEC));
         else if (which == WF_OWN_SIGNALS)
             error = adopt(which, wf_sys(signalfd4, -1, &every_signal, 8, SFD_CLOEXEC));
@@ -58,6 +58,7 @@ static long open_all(void) {
     if (!error) error = watch(WF_OWN_POLLER, WF_OWN_POLLER_ALARM, EPOLLIN);
     if (!error) error = watch(WF_OWN_SYSMON, WF_OWN_SYSMON_ALARM, EPOLLIN);
     if (!error) error = watch(WF_OWN_SYSMON, WF_OWN_SIGNALS, EPOLLIN | EPOLLET);
+    if (!error) error = watch(WF_OWN_LEADER, WF_OWN_SIGNALS, EPOLLIN | EPOLLET);
     if (!error) error = watch(WF_OWN_SYSMON, WF_OWN_CLOCK_CHANGE, EPOLLIN | EPOLLET);
     return error;
 }

@@ -10,6 +10,7 @@ enum wf_own {
     WF_OWN_POLLER_ALARM, /* timerfd: ends the wait of the M that blocks on the poller */
     WF_OWN_SYSMON,       /* epoll: what wakes sysmon */
     WF_OWN_SYSMON_ALARM, /* timerfd: sysmon's next tick */
+    WF_OWN_LEADER,       /* epoll: signals for the leader */
     WF_OWN_SIGNALS,      /* signalfd, never read */
     WF_OWN_CLOCK_CHANGE, /* timerfd that a change to the real-time clock cancels */
     WF_OWN_COUNT

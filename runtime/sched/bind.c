@@ -4,6 +4,27 @@
  * native thread, so its priority and affinity mean what they should. */
 #include "runtime/sched/internal.h"
 
+static WF_STATE uint32_t leader_attention; /* atomic */
+
+/* Until the main G needs it, the leader only waits for signals that are sent to it alone: by a
+ * timer from before weft woke, or by another process that names the main thread. */
+void wf_leader_stand_in(struct wf_m *leader) {
+    while (!wf_load_acquire(&leader_attention)) {
+        struct wf_own_use own = wf_own_hold(WF_OWN_LEADER);
+        struct wf_call call = {SYS_epoll_wait, {own.fd, (long)leader->events, 1, -1}};
+        long events = wf_syscall_interruptible(&call, &leader_attention);
+        wf_own_drop(own);
+        if (events > 0)
+            wf_sched.config.signals_arrived(leader);
+        else if (events == -ENOSYS || events == -EPERM || events == -EACCES)
+            return; /* a filter */
+    }
+}
+
+void wf_leader_kick(void) {
+    while (!wf_m_kick(wf_sched.leader, wf_load(&wf_sched.leader->state))) continue;
+}
+
 static long spawn_clean(void *self) {
     return (long)wf_m_spawn(self, wf_m_schedule);
 }
@@ -58,7 +79,8 @@ struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason
         fresh->retire = true;
         wf_note_post(&fresh->note);
     }
-    if (m && wf_load(&target->m) != m) summon(g, target);
+    if (m == wf_sched.leader && !wf_swap(&leader_attention, WF_ATTEND_INTERRUPT)) wf_leader_kick();
+    if (m && wf_load(&m->g) != target) summon(g, target);
     return m;
 }
 

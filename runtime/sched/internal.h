@@ -38,6 +38,7 @@ struct wf_sched {
     int pid;
     bool poller_used; /* atomic: some G has waited for a descriptor */
     bool resting;     /* atomic: sysmon's next tick is far off */
+    bool short_of_ms; /* atomic: sysmon has failed to make an M since it last looked */
     bool loose_seen;  /* atomic: some M runs a G without a P */
 
     struct wf_lock lock WF_OWN_LINE;
@@ -166,6 +167,10 @@ static inline void wf_not_loose(struct wf_m *m) {
     m->loose = false;
     wf_company_leave();
 }
+
+/* bind.c */
+void wf_leader_stand_in(struct wf_m *leader);
+void wf_leader_kick(void);
 
 /* kick.c */
 bool wf_m_kick(struct wf_m *m, uint32_t state);

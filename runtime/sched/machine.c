@@ -6,6 +6,7 @@
 #include "runtime/mem/pages.h"
 #include "runtime/sched/internal.h"
 
+#include <elf.h>
 #include <linux/sched.h>
 #include <sys/prctl.h>
 
@@ -14,7 +15,7 @@
 #define RETIRE_AFTER_NS (400 * WF_MS)
 
 #pragma GCC visibility push(hidden)
-extern const char __ehdr_start[], __etext[];
+extern const Elf64_Ehdr __ehdr_start;
 #pragma GCC visibility pop
 
 struct mapping {
@@ -86,14 +87,26 @@ struct wf_m *wf_m_new(void) {
 static void run_leader(void *m) {
     wf_finish_first_switch(m);
     wf_not_loose(m);
+    wf_leader_stand_in(m);
     wf_m_schedule(m);
+}
+
+/* From the start of the object that holds this code to the end of its text. */
+static size_t own_text_size(void) {
+    const Elf64_Phdr *segments = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+    uintptr_t start = UINTPTR_MAX, end = 0;
+    for (const Elf64_Phdr *s = segments; s < segments + __ehdr_start.e_phnum; s++) {
+        if (s->p_type == PT_LOAD && s->p_vaddr < start) start = s->p_vaddr;
+        if (s->p_type == PT_LOAD && s->p_flags & PF_X) end = s->p_vaddr + s->p_memsz;
+    }
+    return end - start;
 }
 
 /* Makes the calling task that M. */
 long wf_m_take_task(struct wf_m *m) {
     struct mapping *mapping = mapping_of(m);
-    long error = wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, __ehdr_start,
-                        (uintptr_t)__etext - (uintptr_t)__ehdr_start, NULL);
+    long error = wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, &__ehdr_start,
+                        own_text_size(), NULL);
     if (error) return error;
     *(struct wf_m **)mapping->signal_stack = m;
     stack_t stack = {.ss_sp = mapping->signal_stack, .ss_size = SIGNAL_STACK_SIZE};

@@ -94,4 +94,5 @@ void wf_netpoll_announce(struct wf_m *m, long count, struct wf_list *claimed) {
 void wf_netpoll_break(void) {
     if (wf_load(&wf_sched.polling)) wf_alarm_by(&wf_sched.poller_alarm, WF_AT_ONCE);
     wf_sysmon_by(WF_AT_ONCE);
+    if (!wf_load(&wf_sched.leader->bound_g)) wf_leader_kick();
 }

@@ -67,6 +67,7 @@ static void start_m(struct wf_m *self, struct wf_p *p) {
     } else { /* the poller's M can do it, or else sysmon tries again */
         wf_add(&wf_sched.spinning, -1);
         put_idle_p(p);
+        if (self == wf_sched.sysmon) wf_store(&wf_sched.short_of_ms, true);
         if (wf_load(&wf_sched.polling))
             wf_alarm_by(&wf_sched.poller_alarm, WF_AT_ONCE);
         else if (self != wf_sched.sysmon)

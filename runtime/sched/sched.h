@@ -41,7 +41,7 @@ struct wf_config {
     size_t g_size; /* of the caller's own record, which starts with a struct wf_g */
     bool shake;
     uint64_t seed;
-    void (*signals_arrived)(struct wf_m *sysmon); /* sysmon calls it for pending signals */
+    void (*signals_arrived)(struct wf_m *sysmon); /* sysmon and the leader call it */
     /* sysmon calls it at each tick. It returns the time by which it wants another, or WF_NEVER. */
     int64_t (*watch)(int64_t now, bool busy);
 };

@@ -263,7 +263,7 @@ static void preempt(struct wf_m *m, struct wf_g *g) {
 }
 
 void wf_reschedule(struct wf_g *g) {
-    wf_and(&g->frame.attention, ~WF_ATTEND_RESCHEDULE);
+    uint32_t asked = wf_and(&g->frame.attention, ~(WF_ATTEND_RESCHEDULE | WF_ATTEND_MAKE_WAY));
     struct wf_m *m = g->m;
     if (wf_on_own_m(g)) return;
     if (wf_unlikely(wf_load(&wf_sched.excess_ps)) && m->p) {
@@ -273,6 +273,8 @@ void wf_reschedule(struct wf_g *g) {
     }
     if (wf_load(&g->bound) || (!m->p && !wf_p_acquire(m)))
         requeue_globally(g);
+    else if (asked & WF_ATTEND_MAKE_WAY)
+        wf_yield(g);
     else if (wf_load(&m->preempt_run) == m->run_start)
         preempt(m, g);
 }

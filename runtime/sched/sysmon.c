@@ -18,6 +18,7 @@
 #define RESTING_TICK_NS (10 * WF_MS)
 #define LONGEST_SHARE_INTERVAL_NS (128 * WF_MS)
 #define LOOSE_SCAN_NS (2 * WF_MS)
+#define CALL_BACK_INTERVAL_NS (10 * WF_MS)
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
 #define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
 #define SHAKEN_SLICE_NS (200 * WF_US)
@@ -31,7 +32,7 @@ struct monitor {
     int64_t wake_at; /* what this tick has found so far */
     int64_t shared_at, share_interval;
     uint32_t idle_when_shared;
-    int64_t loose_scan_at, retire_at, scavenge_at;
+    int64_t loose_scan_at, call_back_at, retire_at, scavenge_at;
     bool active;  /* some P has switched or has work waiting */
     bool probing; /* this tick came early, to see whether a system call is still going on */
     bool probe;
@@ -182,6 +183,28 @@ static void watch_loose_ms(struct monitor *s) {
     }
 }
 
+/* When the kernel refuses more Ms and every one is in a system call, a waiting G may be the very
+ * one that would end those calls. So an M is called back now and then, and its call restarted. */
+static void share_blocked_ms(struct monitor *s) {
+    if (!wf_load(&wf_sched.short_of_ms)) return;
+    wf_store(&wf_sched.short_of_ms, false);
+    if (s->now < s->call_back_at) return;
+    struct wf_m *chosen = NULL;
+    uint32_t blocked = 0;
+    WF_EACH_M(m) {
+        if (m == s->m || !wf_load(&m->tid) || wf_load(&m->dedicated)) continue;
+        if (!(wf_load(&m->state) & WF_M_SYSCALL)) return;
+        if (wf_random(s->m) % ++blocked == 0) chosen = m;
+    }
+    if (!chosen) return;
+    s->call_back_at = s->now + CALL_BACK_INTERVAL_NS;
+    uint32_t state = wf_load_acquire(&chosen->state);
+    struct wf_g *g = wf_load(&chosen->g);
+    if (!g || !(state & WF_M_SYSCALL)) return;
+    wf_or(&g->frame.attention, WF_ATTEND_RESCHEDULE | WF_ATTEND_MAKE_WAY);
+    wf_m_kick(chosen, state);
+}
+
 static bool poller_has_m(void) {
     return wf_load(&wf_sched.polling);
 }
@@ -274,6 +297,7 @@ static void tick(struct monitor *s) {
     uint32_t urgent = urgent_global_gs();
     WF_EACH_P(p) watch_p(s, p, &urgent);
     watch_loose_ms(s);
+    share_blocked_ms(s);
     if (!s->active && try_to_rest()) {
         if (any_busy_p()) wake_within(s, RESTING_TICK_NS);
     } else {

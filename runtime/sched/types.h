@@ -12,6 +12,7 @@
 
 /* Attention bits besides WF_ATTEND_INTERRUPT. */
 #define WF_ATTEND_RESCHEDULE 2
+#define WF_ATTEND_MAKE_WAY 4 /* yield before going on with a kernel call */
 
 /* Why a G has an M of its own. */
 enum wf_binding {

@@ -47,7 +47,7 @@ struct wf_thread {
     struct wf_delivery *delivery;
     struct wf_thread_signals signals;
     void *robust_list;
-    uint32_t *clear_tid;        /* also glibc's own record of the thread's tid */
+    uint32_t *clear_tid;        /* the word that pthread_join waits at */
     struct wf_stack *stack;     /* the pooled stack that it runs on, or NULL */
     struct wf_stack *new_stack; /* the one that its pthread_create is preparing */
     char name[WF_NAME_SIZE];    /* any thread may write it, as in the kernel */
@@ -87,12 +87,13 @@ static inline bool wf_is_virtual_tid(long tid) {
 
 /* Facts about the whole process. All are atomic, and a fork child starts with none. */
 struct wf_process {
-    bool awake;         /* threads are Gs */
-    bool shaken;        /* WEFT_SHAKE */
-    bool filtered;      /* a thread has installed a seccomp filter */
-    bool all_filtered;  /* and for every task */
-    bool has_strangers; /* tasks that are not Ms share this memory */
-    int parent_death;   /* the leader's parent-death signal when weft woke */
+    bool awake;           /* threads are Gs */
+    bool shaken;          /* WEFT_SHAKE */
+    bool filtered;        /* a thread has installed a seccomp filter */
+    bool all_filtered;    /* and for every task */
+    bool has_strangers;   /* tasks that are not Ms share this memory */
+    int parent_death;     /* the leader's parent-death signal when weft woke */
+    uintptr_t tid_offset; /* of the tid in glibc's thread descriptor; 0 before the first clone */
     uintptr_t libc_start, libc_end, libc_syscall;
     void (*after_fork)(void); /* called in a fork child, once the runtime is forgotten */
 };

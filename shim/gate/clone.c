@@ -70,6 +70,9 @@ static long start_thread(struct wf_thread *parent, const struct wf_clone *clone)
         parent->clear_tid =
             (uint32_t *)(wf_tls_base() + ((uintptr_t)clone->child_tid - clone->tls));
 
+    if (wf_unlikely(!wf_process.tid_offset))
+        wf_process.tid_offset = (uintptr_t)clone->parent_tid - clone->tls;
+
     int tid = child->g.tid;
     wf_user_store32(clone->parent_tid, (uint32_t)tid);
     wf_ready_new(parent->g.m, &child->g);

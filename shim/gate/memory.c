@@ -67,10 +67,8 @@ long wf_call_madvise(struct wf_thread *thread, struct wf_call *call) {
         wf_stack_trim(thread->stack, start + call->arg[1]);
         return 0;
     }
-    if (advice == MADV_GUARD_INSTALL && thread->new_stack && start == thread->new_stack->base) {
-        thread->new_stack->wanted_guard = (size_t)call->arg[1];
-        return 0;
-    }
+    if (advice == MADV_GUARD_INSTALL && thread->new_stack && start == thread->new_stack->base)
+        return wf_stack_mark_guard(thread->new_stack, (size_t)call->arg[1]) ? 0 : -EINVAL;
     if (advice == MADV_DONTNEED || advice == MADV_FREE) return wf_forward(thread, call);
     return wf_call_change_mapping(thread, call);
 }

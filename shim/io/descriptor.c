@@ -167,6 +167,13 @@ void wf_file_leave(struct wf_m *self, struct wf_file *file) {
     wf_pool_put(&table.files, self ? self->shard : 0, &file->link);
 }
 
+void wf_file_mute(struct wf_file *file) {
+    wf_lock(&file->lock, WF_RANK_DESCRIPTOR);
+    wf_pollee_forget(&file->pollee, wf_file_pin(file), true);
+    wf_file_unpin(file);
+    wf_unlock(&file->lock, WF_RANK_DESCRIPTOR);
+}
+
 unsigned wf_files_waited_for(void) {
     return wf_load(&table.file_count);
 }

@@ -86,6 +86,9 @@ int wf_descriptor_next_known(unsigned from, unsigned last);
 struct wf_file *wf_file_join(struct wf_m *self, struct wf_descriptor *descriptor, int fd);
 void wf_file_leave(struct wf_m *self, struct wf_file *file);
 
+/* Takes it out of the poller until it is registered again, which the caller must see to. */
+void wf_file_mute(struct wf_file *file);
+
 /* The open files that some G has parked on. */
 unsigned wf_files_waited_for(void);
 

@@ -139,6 +139,21 @@ static long try_call(struct wf_thread *thread, struct wf_call *call, bool blocks
     return result == -WF_ERESTARTNOINTR ? -EINTR : result;
 }
 
+/* A lent signal makes a signalfd ready in the program's epoll set, but only to this task. If the
+ * poller's M looked at that set first, the kernel would drop the news. */
+static struct wf_file *hide_from_poller(struct wf_thread *thread, int fd) {
+    if (wf_likely(!wf_signals_held(thread)) || wf_known_kind(fd) != WF_FD_EVENTS) return NULL;
+    struct wf_file *file = wf_file_join(thread->g.m, wf_descriptor(fd), fd);
+    if (file) wf_file_mute(file);
+    return file;
+}
+
+static void show_to_poller(struct wf_thread *thread, struct wf_file *file) {
+    if (!file) return;
+    wf_file_register(file, WF_INPUT);
+    wf_file_leave(thread->g.m, file);
+}
+
 static long borrow_mask(struct wf_thread *thread, long *set, long size) {
     long error = *set ? wf_mask_borrow(thread, (void *)*set, size) : 0;
     *set = 0;
@@ -291,8 +306,10 @@ long wf_call_select(struct wf_thread *thread, struct wf_call *call) {
 
 static long try_epoll(struct wf_attempt *attempt, int fd) {
     const long *arg = attempt->call->arg;
+    struct wf_file *hidden = hide_from_poller(attempt->thread, fd);
     long result = try_call(attempt->thread,
                            &(struct wf_call){SYS_epoll_wait, {fd, arg[1], arg[2], 0}}, false);
+    show_to_poller(attempt->thread, hidden);
     return result ? result : -EAGAIN;
 }
 
@@ -330,8 +347,10 @@ long wf_call_epoll_wait(struct wf_thread *thread, struct wf_call *call) {
     if (result == -EOPNOTSUPP) {
         if (call->nr == SYS_epoll_pwait2 && call->arg[3] && !wf_is_filtered(thread))
             call->nr = SYS_epoll_wait, call->arg[3] = attempt.deadline.at != 0;
+        struct wf_file *hidden = attempt.deadline.at ? NULL : hide_from_poller(thread, fd);
         result = in_kernel(thread, call, call->nr == SYS_epoll_pwait2 ? NULL : &call->arg[3],
                            attempt.deadline);
+        show_to_poller(thread, hidden);
     }
     if (parks) wf_note_wait(thread, began, result);
     return with_mask_restored(thread, result == -EAGAIN ? 0 : result);

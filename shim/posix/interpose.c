@@ -90,9 +90,10 @@ void wf_identity_begin(struct wf_identity *identity, const void *lock, bool acqu
     if (!thread || !wf_is_shared(lock)) return;
     /* The main thread may have taken the lock before weft woke. */
     bool may_own = acquires || thread == wf_main_thread();
-    if (!(thread->robust_list_is_real || (may_own && become_real(thread))) || !thread->clear_tid)
+    if (!(thread->robust_list_is_real || (may_own && become_real(thread))) ||
+        !wf_process.tid_offset)
         return;
-    identity->field = thread->clear_tid;
+    identity->field = (uint32_t *)(wf_tls_base() + wf_process.tid_offset);
     identity->own = *identity->field;
     _pthread_cleanup_push(&identity->cleanup, restore_identity, identity);
     *identity->field = (uint32_t)thread->g.m->tid;

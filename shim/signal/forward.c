@@ -13,13 +13,19 @@ static bool was_interrupted(long result, bool kicked) {
            (result == -EINTR && kicked);
 }
 
+/* After an interruption: whether it was for a signal of the program's. If not, the call goes on. */
+static bool ends_call(struct wf_thread *thread) {
+    if (wf_load(&thread->g.frame.attention) & WF_ATTEND_MAKE_WAY) wf_reschedule(&thread->g);
+    return wf_signal_take(thread);
+}
+
 static inline long forward(struct wf_thread *thread, const struct wf_call *call, bool slow) {
     for (;;) {
         bool kicked;
         long result = wf_kernel_call(&thread->g, call, slow, &kicked);
         if (wf_likely(result >= 0)) return result;
         wf_after_write_error(thread, result);
-        if (!was_interrupted(result, kicked) || wf_signal_take(thread)) return result;
+        if (!was_interrupted(result, kicked) || ends_call(thread)) return result;
     }
 }
 
@@ -49,7 +55,7 @@ bool wf_forward_lending(struct wf_thread *thread, const struct wf_call *call, bo
     if (lends) wf_signals_lend(thread, &loan);
     *result = wf_kernel_call(&thread->g, call, slow, &kicked);
     if (lends) wf_signals_recall(thread, &loan);
-    return !was_interrupted(*result, kicked) || wf_signal_take(thread);
+    return !was_interrupted(*result, kicked) || ends_call(thread);
 }
 
 long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call) {
@@ -60,6 +66,6 @@ long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call) {
         wf_set_task_mask(~WF_RESERVED_SIGNALS);
         if (!was_interrupted(result, kicked)) return result;
         wf_signals_route(thread->g.m);
-        if (wf_signal_take(thread)) return result;
+        if (ends_call(thread)) return result;
     }
 }

@@ -3,6 +3,7 @@
  * A router publishes the pending set and then reads the threads' masks; a thread publishes its new
  * mask and then reads the set. So a signal that nobody could take is seen by whoever unblocks it.
  */
+#include "runtime/base/text.h"
 #include "shim/core/calls.h"
 #include "shim/signal/internal.h"
 
@@ -110,9 +111,33 @@ void wf_signals_catch_up(struct wf_thread *thread) {
         wf_signals_route(thread->g.m);
 }
 
-void wf_signals_arrived(struct wf_m *sysmon) {
-    wf_timer_signals_pass_on(sysmon);
-    wf_signals_route(sysmon);
+/* Only /proc tells the signals that are pending for a task from the process's. */
+void wf_signals_adopt(void) {
+    for (uint64_t own; wf_file_field("/proc/self/status", "SigPnd:", 16, &own) &&
+                       wf_signal_collect(wf_leader(), wf_main_thread(), own & -own);)
+        continue;
+}
+
+static long peek_without_leader(void *unused) {
+    (void)unused;
+    return (long)wf_process_peek();
+}
+
+static void leader_signalled(struct wf_m *leader) {
+    if (!wf_process_peek()) return;
+    wf_company_join(leader);
+    uint64_t shared = (uint64_t)wf_m_call(leader, wf_sysmon(), peek_without_leader, NULL);
+    if (wf_process_peek() & ~shared) wf_signals_adopt();
+    wf_company_leave();
+}
+
+void wf_signals_arrived(struct wf_m *self) {
+    if (self == wf_leader()) {
+        leader_signalled(self);
+        return;
+    }
+    wf_timer_signals_pass_on(self);
+    wf_signals_route(self);
 }
 
 void wf_signals_end(struct wf_thread *thread) {

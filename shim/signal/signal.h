@@ -57,8 +57,11 @@ void wf_signals_route(struct wf_m *self);
  * have reached the main thread by now. */
 void wf_signals_catch_up(struct wf_thread *thread);
 
-/* sysmon's entry. */
-void wf_signals_arrived(struct wf_m *sysmon);
+/* On the leader: moves the signals that were sent to that task to the main thread. */
+void wf_signals_adopt(void);
+
+/* The entry for sysmon and the leader. */
+void wf_signals_arrived(struct wf_m *self);
 
 /* ---- A thread's own side: deliver.c and mask.c ---- */
 

@@ -48,6 +48,7 @@ static bool find(struct variable *variable, char **environment, const char *name
     while (start < end && is_padding(*start)) start++;
     while (start < end && is_padding(end[-1])) end--;
     wf_format(variable->value, sizeof variable->value, "%.*s", (int)(end - start), start);
+    if (end - start >= LONGEST_VALUE) variable->value[0] = '?'; /* cut short, it might pass */
     for (char *c = variable->value; *c; c++)
         if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
     return start < end;

@@ -26,6 +26,10 @@
 
 #define STATUS "/proc/self/status"
 #define OWN_FILTER "the program has installed a seccomp filter"
+#define UNWRITABLE "libc's code cannot be made writable"
+#ifndef PR_GET_MDWE
+#define PR_GET_MDWE 66
+#endif
 #define RSEQ_ORIGINAL_SIZE 32
 #define RSEQ_UNREGISTER 1
 
@@ -70,6 +74,7 @@ void wf_note_own_filter(void) {
 
 static const char *find_obstacle(uint64_t *own_signals) {
     if (count_filters() != state.inherited_filters) return OWN_FILTER;
+    if (wf_sys(prctl, PR_GET_MDWE) > 0) return UNWRITABLE; /* every system call would trap */
     const char *why = wf_cpu_probe(getauxval(AT_HWCAP2));
     if (why) return why;
     uint64_t threads;
@@ -86,13 +91,6 @@ static void unregister_rseq(void) {
     void *area = (char *)wf_tls_base() + __rseq_offset;
     if (__rseq_size && wf_sys(rseq, area, RSEQ_ORIGINAL_SIZE, RSEQ_UNREGISTER, RSEQ_SIG))
         wf_sys(rseq, area, __rseq_size, RSEQ_UNREGISTER, RSEQ_SIG);
-}
-
-/* Only /proc tells the signals that are pending for the thread from the process's. */
-static void adopt_pending_signals(struct wf_thread *main) {
-    for (uint64_t own; wf_file_field(STATUS, "SigPnd:", 16, &own) &&
-                       wf_signal_collect(wf_leader(), main, own & -own);)
-        continue;
 }
 
 static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt_stack) {
@@ -142,7 +140,7 @@ static const char *take_over(uint64_t mask) {
     wf_stamp_calibrate_end();
     wf_observe_start();
     adopt_task(wf_thread_of(main), mask, &alt_stack);
-    if (pending) adopt_pending_signals(wf_thread_of(main));
+    if (pending) wf_signals_adopt();
     if (wf_settings.shake) wf_report("shaking the scheduler with seed %lu", wf_settings.seed);
     wf_runtime_start(main);
     keep_policy(main);
@@ -210,7 +208,7 @@ void wf_start(char **environment) {
     state.syscall = (uintptr_t)in_libc("syscall", "GLIBC_2.2.5");
     state.inherited_filters = count_filters();
     state.create = wf_hook(in_libc("pthread_create", "GLIBC_2.34"), create);
-    if (!state.create) state.obstacle = "libc's code cannot be made writable";
+    if (!state.create) state.obstacle = UNWRITABLE;
 }
 
 void wf_before_create(void) {
