@@ -7,7 +7,7 @@
 #define KEY ((uintptr_t)&world_word)
 #define DEADLINE_NS (MODEL_EPOCH_NS + WF_MS)
 
-enum { QUEUED_GS = 8, MOST_OVERTAKINGS = 4 };
+enum { QUEUED_GS = 8, MOST_OVERTAKINGS = 4, SOLO_ROUNDS = 2 };
 
 static struct state {
     struct wf_runq queue;
@@ -79,7 +79,9 @@ static void wait_for_interruption(struct wf_g *g) {
 }
 
 static void interrupt(struct wf_g *none) {
+    wf_company_join(NULL);
     wf_interrupt(NULL, state.g);
+    wf_company_leave();
 }
 
 static void start_interrupting(void) {
@@ -179,7 +181,9 @@ static void wait_with_deadline(struct wf_g *g) {
 static void wake_at_deadline(struct wf_g *none) {
     world_await(&state.event);
     model_now += 2 * WF_MS;
+    wf_company_join(NULL);
     state.woken = wf_wake(NULL, KEY, 1, WF_ANY_BITS);
+    wf_company_leave();
 }
 
 static void start_timing_out(void) {
@@ -213,6 +217,61 @@ static void start_calling(void) {
     state.g = world_g(announce);
 }
 
+/* ---- Going solo: no update is lost when another task comes to work. ---- */
+
+static void count_alone(struct wf_g *g) {
+    world_announce(&state.event);
+    for (int i = 0; i < SOLO_ROUNDS; i++) {
+        wf_store(&g->frame.busy, true); /* as wf_enter, but the model must see the store */
+        if (i == 0 && wf_may_go_solo(wf_stamp(), 0)) wf_go_solo(g->m);
+        wf_solo_add(&world_word, 1);
+        wf_store(&g->frame.busy, false);
+        model_fence();
+    }
+    wf_store(&g->frame.busy, true);
+}
+
+static void count_in_company(struct wf_g *none) {
+    world_await(&state.event);
+    wf_company_join(NULL);
+    wf_solo_add(&world_word, 1);
+    wf_company_leave();
+}
+
+static void start_counting(void) {
+    begin();
+    wf_ready(NULL, world_g(count_alone));
+    world_task(count_in_company);
+}
+
+static void all_counted(void) {
+    model_require(world_word == SOLO_ROUNDS + 1);
+}
+
+/* The soloist's M goes to its own stack to run a timer, while another task runs that timer too. */
+static void sleep_alone(struct wf_g *g) {
+    wf_go_solo(g->m);
+    world_announce(&state.event);
+    model_now += 2 * WF_MS;
+    g->m->p->check_at = WF_NEVER;
+    model_require(wf_sleep(g, (struct wf_deadline){DEADLINE_NS, false}) == WF_TIMED_OUT);
+}
+
+static void run_late_timers(struct wf_g *none) {
+    struct wf_list claimed = {0};
+    world_await(&state.event);
+    wf_company_join(NULL);
+    wf_timers_expire(wf_sched.ps, wf_now(), &claimed);
+    wf_inject(NULL, &claimed);
+    wf_company_leave();
+}
+
+static void start_sleeping_alone(void) {
+    begin();
+    wf_ready(NULL, world_g(sleep_alone));
+    world_task(run_late_timers);
+}
+
 const struct scenario scenarios[] = {
     {"steal", 3, 0, false, start_stealing, each_was_taken_once},
     {"park", 2, 2, false, start_parking, NULL},
@@ -223,5 +282,7 @@ const struct scenario scenarios[] = {
     {"starvation", 4, 0, false, start_starving, NULL},
     {"timeout", 2, 1, false, start_timing_out, both_agree},
     {"syscall", 2, 1, true, start_calling, NULL},
+    {"solo", 3, 1, false, start_counting, all_counted},
+    {"solo-timer", 3, 1, false, start_sleeping_alone, NULL},
     {0},
 };

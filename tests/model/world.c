@@ -193,13 +193,10 @@ void world_reset(const struct scenario *scenario) {
     for (int i = 0; i < WF_OWN_COUNT; i++) world.alarms[i] = WF_NEVER;
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
-    wf_sched.config.procs = scenario->procs;
     wf_sched.ps = world.ps;
+    wf_ps_add_locked(scenario->procs);
     WF_EACH_P(p) {
-        p->id = (unsigned)(p - world.ps);
-        p->timer_next = WF_NEVER;
         p->timers = (struct wf_heap){.entries = world.heaps[p->id], .capacity = HEAP_CAPACITY};
-        wf_list_push(&wf_sched.idle_ps, &p->idle_link);
     }
     start_ms(scenario);
 }
