@@ -1,4 +1,5 @@
-/* Once all its threads are blocked, a process that has just been busy uses next to no
+/* Measures time.
+ * Once all its threads are blocked, a process that has just been busy uses next to no
  * CPU time and is hardly ever woken: under 10 ms and 30 wake-ups in a second. */
 #include "case.h"
 #include <sys/resource.h>

@@ -1,4 +1,5 @@
-/* A sleep never ends early, a 100 microsecond sleep is not rounded up to a millisecond,
+/* Measures time.
+ * A sleep never ends early, a 100 microsecond sleep is not rounded up to a millisecond,
  * and a sleeper still wakes promptly while busy threads fill every core. */
 #include "case.h"
 
