@@ -22,6 +22,8 @@ AC_DEFUN([WEFT_NEED],
 WEFT_NEED([CHECK], [check], [check])
 WEFT_NEED([JANSSON], [jansson], [libjansson-dev])
 WEFT_NEED([LIBELF], [libelf], [libelf-dev])
+WEFT_NEED([LIBDW], [libdw], [libdw-dev])
+WEFT_NEED([LIBUNWIND], [libunwind-generic], [libunwind-dev])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
              [AC_MSG_ERROR([Zydis 4 is missing: install libzydis-dev])])
 

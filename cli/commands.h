@@ -6,5 +6,10 @@
 int cmd_run(int argc, char **argv);
 int cmd_compare(int argc, char **argv);
 int cmd_bench(int argc, char **argv);
+int cmd_stacks(int argc, char **argv);
+int cmd_top(int argc, char **argv);
+int cmd_gdb(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
+int cmd_report(int argc, char **argv);
 
 #endif

@@ -46,7 +46,7 @@ struct figure display_summary(const struct summary *summary, const char *unit) {
     return figure;
 }
 
-static bool is_terminal(int fd) {
+bool display_is_terminal(int fd) {
     const char *kind = getenv("TERM");
     return isatty(fd) && kind && strcmp(kind, "dumb") != 0;
 }
@@ -54,7 +54,7 @@ static bool is_terminal(int fd) {
 void display(enum tone tone, const char *format, ...) {
     static const char *const CODES[] = {[HEADING] = "1", [GOOD] = "32", [BAD] = "31"};
     const char *refused = getenv("NO_COLOR");
-    bool colour = tone != PLAIN && is_terminal(STDOUT_FILENO) && !(refused && *refused);
+    bool colour = tone != PLAIN && display_is_terminal(STDOUT_FILENO) && !(refused && *refused);
     if (colour) printf("\033[%sm", CODES[tone]);
     va_list arguments;
     va_start(arguments, format);
@@ -64,11 +64,11 @@ void display(enum tone tone, const char *format, ...) {
 }
 
 void display_end_progress(void) {
-    if (is_terminal(STDERR_FILENO)) dprintf(STDERR_FILENO, "\r\033[K");
+    if (display_is_terminal(STDERR_FILENO)) dprintf(STDERR_FILENO, "\r\033[K");
 }
 
 void display_progress(const char *format, ...) {
-    if (!is_terminal(STDERR_FILENO)) return;
+    if (!display_is_terminal(STDERR_FILENO)) return;
     display_end_progress();
     va_list arguments;
     va_start(arguments, format);
@@ -85,4 +85,12 @@ void display_json(const json_t *document, FILE *file) {
     bool written = json_dumpf(document, file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0 &&
                    fputc('\n', file) != EOF && fflush(file) == 0;
     fail_if_negative(written ? 0 : -1, "write the JSON");
+}
+
+void display_json_part(json_t *part, FILE *file) {
+    char *text = json_dumps(part, JSON_REAL_PRECISION(15));
+    if (!text) abort();
+    fputs(text, file);
+    free(text);
+    json_decref(part);
 }

@@ -32,3 +32,16 @@ char *format(const char *format, ...) {
     va_end(arguments);
     return text;
 }
+
+void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    if (!memory) abort();
+    return memory;
+}
+
+void *make_room(void *array, size_t count, size_t size) {
+    if (count & (count - 1)) return array; /* it is full at each power of two */
+    array = reallocarray(array, count ? 2 * count : 1, size);
+    if (!array) abort();
+    return array;
+}

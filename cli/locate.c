@@ -13,9 +13,14 @@ static char *resolve(const char *folder, const char *relative) {
     return path;
 }
 
-static char *locate(const char *built, const char *installed) {
+char *locate_command(void) {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self) fail(EXIT_OWN_FAILURE, errno, "cannot find its own path in /proc/self/exe");
+    return self;
+}
+
+static char *locate(const char *built, const char *installed) {
+    char *self = locate_command();
     const char *folder = dirname(self);
     char *path = resolve(folder, built);
     if (!path) path = resolve(folder, installed);
@@ -32,4 +37,8 @@ char *locate_library(void) {
 
 char *locate_workload_program(void) {
     return locate("weft-workload", PKGLIBEXECDIR_FROM_BINDIR "/weft-workload");
+}
+
+char *locate_gdb_script(void) {
+    return locate("gdb-commands.py", PKGLIBEXECDIR_FROM_BINDIR "/gdb-commands.py");
 }

@@ -4,7 +4,9 @@
 #ifndef WEFT_CLI_LOCATE_H
 #define WEFT_CLI_LOCATE_H
 
+char *locate_command(void);
 char *locate_library(void);
+char *locate_gdb_script(void);
 char *locate_workload_program(void);
 
 #endif

@@ -13,11 +13,16 @@
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *summary;
+    const char *summary; /* null for one that is not for people */
 } COMMANDS[] = {
     {"run", cmd_run, "Run a program with its threads on weft"},
     {"compare", cmd_compare, "Time a program natively and under weft"},
     {"bench", cmd_bench, "Time thread operations natively and under weft"},
+    {"stacks", cmd_stacks, "Show every thread of a running program"},
+    {"top", cmd_top, "Watch the scheduler of a running program"},
+    {"gdb", cmd_gdb, "Debug a program under weft"},
+    {"doctor", cmd_doctor, "Check that this machine and a program suit weft"},
+    {"report", cmd_report, NULL},
 };
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof *COMMANDS };
 
@@ -49,7 +54,8 @@ static struct choice choose_command(int argc, char **argv) {
     struct argp_option help[COMMAND_COUNT + 3] = {{.doc = "Commands:"}};
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         help[i + 1] = (struct argp_option){.name = COMMANDS[i].name,
-                                           .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                           .flags = OPTION_DOC | OPTION_NO_USAGE |
+                                                    (COMMANDS[i].summary ? 0 : OPTION_HIDDEN),
                                            .doc = COMMANDS[i].summary};
     help[COMMAND_COUNT + 1] = (struct argp_option){.doc = "Options:", .group = -1};
     const struct argp argp = {

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,21 +75,46 @@ static const char *elf_linker(Elf *elf) {
     return NULL;
 }
 
-static struct obstacle obstacle(const char *path, const char *fact, bool foreign) {
-    return (struct obstacle){fact ? format("%s %s", path, fact) : NULL, foreign};
+/* A sanitizer's runtime is imported, or linked in and exported. */
+static bool uses_sanitizer(Elf *elf) {
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM) continue;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (name && GELF_ST_BIND(symbol.st_info) != STB_WEAK &&
+                fnmatch("__[altm]san_init", name, 0) == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
-static struct obstacle elf_obstacle(const char *path, Elf *elf) {
+static struct obstacle obstacle(const char *path, const char *fact, bool foreign,
+                                const char *remedy) {
+    return (struct obstacle){fact ? format("%s %s", path, fact) : NULL, foreign, remedy};
+}
+
+static struct obstacle privilege_obstacle(const char *path) {
+    return obstacle(path, privilege_gained(path), false,
+                    "Run a copy without the privilege, as a user who has it already.");
+}
+
+static struct obstacle elf_obstacle(const char *path, Elf *elf, bool thorough) {
+    static const char REBUILD[] = "Use a build for x86-64 that is dynamically linked with glibc.";
     GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header)) return obstacle(path, privilege_gained(path), false);
+    if (!gelf_getehdr(elf, &header)) return privilege_obstacle(path);
     if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return obstacle(path, "is not an x86-64 program", true);
+        return obstacle(path, "is not an x86-64 program", true, REBUILD);
     const char *linker = elf_linker(elf);
     if (!linker && strcmp(basename(path), DYNAMIC_LINKER) != 0)
-        return obstacle(path, "is statically linked", false);
+        return obstacle(path, "is statically linked", false, REBUILD);
     if (linker && strcmp(basename(linker), DYNAMIC_LINKER) != 0)
-        return obstacle(path, "does not use glibc's dynamic linker", true);
-    return obstacle(path, privilege_gained(path), false);
+        return obstacle(path, "does not use glibc's dynamic linker", true, REBUILD);
+    if (thorough && uses_sanitizer(elf))
+        return obstacle(path, "uses a sanitizer", false, "Build it without -fsanitize.");
+    return privilege_obstacle(path);
 }
 
 /* Returns the program that a "#!" line runs, from malloc, or null. It sees through plain env. */
@@ -104,21 +130,25 @@ static char *script_interpreter(int fd) {
     return format("%s", through_env ? argument : program);
 }
 
-static struct obstacle find_obstacle(const char *name, int depth) {
+static struct obstacle find_obstacle(const char *name, int depth, bool thorough) {
     struct obstacle found = {0};
     char *path = depth <= MAX_INTERPRETERS ? find(name, is_executable) : NULL;
-    if (!path) return found;
+    if (!path)
+        return obstacle(name, thorough ? "is missing, or is not executable" : NULL, false,
+                        "Check its name, its permissions and PATH.");
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     char *interpreter = script_interpreter(fd);
     if (interpreter) {
-        struct obstacle inner = find_obstacle(interpreter, depth + 1);
+        struct obstacle inner = find_obstacle(interpreter, depth + 1, thorough);
         if (inner.reason)
-            found = (struct obstacle){
-                format("%s is a script whose interpreter %s", path, inner.reason), inner.foreign};
+            found =
+                (struct obstacle){format("%s is a script whose interpreter %s", path, inner.reason),
+                                  inner.foreign, inner.remedy};
         free(inner.reason);
     } else {
+        elf_version(EV_CURRENT);
         Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-        found = elf_obstacle(path, elf);
+        found = elf_obstacle(path, elf, thorough);
         elf_end(elf);
     }
     if (fd >= 0) close(fd);
@@ -128,8 +158,11 @@ static struct obstacle find_obstacle(const char *name, int depth) {
 }
 
 struct obstacle program_obstacle(const char *name) {
-    elf_version(EV_CURRENT);
-    return find_obstacle(name, 0);
+    return find_obstacle(name, 0, false);
+}
+
+struct obstacle program_diagnose(const char *name) {
+    return find_obstacle(name, 0, true);
 }
 
 void program_refuse(struct obstacle obstacle) {

@@ -13,12 +13,16 @@ error_t program_parse_command(int key, struct argp_state *state, char ***command
 struct obstacle {
     char *reason; /* from malloc; null if there is no obstacle */
     bool foreign; /* its dynamic linker would try to load the library, and complain */
+    const char *remedy;
 };
 
 /* Looks name up as execvp does and follows scripts to their interpreters. A program that is
  * missing or cannot be read has no obstacle; starting it tells the rest.
  */
 struct obstacle program_obstacle(const char *name);
+
+/* The same, but also for a program that is missing, or that weft would leave to native threads. */
+struct obstacle program_diagnose(const char *name);
 
 /* Exits with the obstacle's reason, if it has one. */
 void program_refuse(struct obstacle obstacle);

@@ -6,14 +6,8 @@ void (*wf_gate_handler)(struct wf_frame *frame, int reason);
 void wf_gate_first_entry(void);
 void wf_stack_first_call(void);
 
-/* What wf_stack_switch pops. */
-struct switch_frame {
-    void *r15, *r14, *r13, *r12, *rbx, *rbp;
-    void (*resume)(void);
-};
-
 void wf_context_start_in_gate(struct wf_context *context, struct wf_frame *frame) {
-    struct switch_frame *top = (struct switch_frame *)frame->stack - 1;
+    struct wf_switch_frame *top = (struct wf_switch_frame *)frame->stack - 1;
     top->rbx = frame;
     top->resume = wf_gate_first_entry;
     context->sp = top;
@@ -21,8 +15,8 @@ void wf_context_start_in_gate(struct wf_context *context, struct wf_frame *frame
 
 void wf_context_start_at(struct wf_context *context, void *stack, void (*entry)(void *),
                          void *argument) {
-    struct switch_frame *top = (struct switch_frame *)stack - 1;
-    *top = (struct switch_frame){.r12 = entry, .rbx = argument, .resume = wf_stack_first_call};
+    struct wf_switch_frame *top = (struct wf_switch_frame *)stack - 1;
+    *top = (struct wf_switch_frame){.r12 = entry, .rbx = argument, .resume = wf_stack_first_call};
     context->sp = top;
 }
 

@@ -40,6 +40,12 @@ _Static_assert(offsetof(struct wf_frame, attention) == WF_FRAME_ATTENTION, "layo
 _Static_assert(offsetof(struct wf_frame, busy) == WF_FRAME_BUSY, "layout.h");
 _Static_assert(offsetof(struct wf_frame, whole) == WF_FRAME_WHOLE, "layout.h");
 
+/* What wf_stack_switch pops. */
+struct wf_switch_frame {
+    void *r15, *r14, *r13, *r12, *rbx, *rbp;
+    void (*resume)(void);
+};
+
 struct wf_context {
     void *sp; /* NULL until the first run */
     uintptr_t tls, gs;

@@ -32,8 +32,12 @@ static inline int64_t wf_now(void) {
     return wf_clock(CLOCK_MONOTONIC);
 }
 
+static inline int64_t wf_cycles_to_stamp(uint64_t cycles, uint64_t scale) {
+    return (int64_t)((unsigned __int128)cycles * scale >> 32);
+}
+
 static inline int64_t wf_stamp(void) {
-    return (int64_t)((unsigned __int128)wf_cycles() * wf_stamp_scale >> 32);
+    return wf_cycles_to_stamp(wf_cycles(), wf_stamp_scale);
 }
 
 static inline int64_t wf_time_add(int64_t a, int64_t b) {

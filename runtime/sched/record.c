@@ -50,7 +50,8 @@ static inline void add_run(struct wf_m *m, const struct wf_g *g, int64_t at, int
 
 void wf_record_ready(const struct wf_m *waker, struct wf_g *g) {
     wf_store(&g->ready_at, wf_stamp());
-    wf_store(&g->waker_track, waker && waker->g ? track_of(waker, waker->p) : WF_NO_TRACK);
+    bool on_a_track = waker && waker->g && waker->g != g && (waker->p || waker->dedicated);
+    wf_store(&g->waker_track, on_a_track ? track_of(waker, waker->p) : WF_NO_TRACK);
 }
 
 void wf_record_run(struct wf_m *m, struct wf_g *g, int64_t at) {
