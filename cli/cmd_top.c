@@ -100,7 +100,7 @@ static unsigned print_ps(unsigned limit) {
     target_get(&sched, target.view.sched, sizeof sched);
     printf("global queue: %u\n\n", sched.woken.length + sched.hogs.length);
     display(HEADING, "%5s %7s %7s  %s\n", "P", "QUEUED", "TIMERS", "RUNS");
-    unsigned shown = (unsigned)wf_min(sched.config.procs, limit);
+    unsigned shown = (unsigned)wf_min(sched.procs, limit);
     for (unsigned i = 0; i < shown; i++) {
         struct wf_p p;
         target_get(&p, &sched.ps[i], sizeof p);
@@ -112,8 +112,8 @@ static unsigned print_ps(unsigned limit) {
         else
             puts(p.m ? "looks for work" : "idle");
     }
-    if (shown < sched.config.procs) printf("and %u more\n", sched.config.procs - shown);
-    return shown + (shown < sched.config.procs);
+    if (shown < sched.procs) printf("and %u more\n", sched.procs - shown);
+    return shown + (shown < sched.procs);
 }
 
 struct usage {
