@@ -19,6 +19,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -125,9 +126,20 @@ static inline long status_field(const char *path, const char *key) {
 static inline long kernel_threads(void) {
     return status_field("/proc/self/status", "\nThreads:");
 }
+/* Before Linux 6.4 a pipe cannot be tried without blocking, so its reader holds a kernel thread. */
+static inline int reads_can_park(void) {
+    int ends[2];
+    char byte;
+    struct iovec piece = {&byte, 1};
+    MUST(pipe(ends));
+    int refused = preadv2(ends[0], &piece, 1, -1, RWF_NOWAIT) < 0 && errno == EOPNOTSUPP;
+    close(ends[0]);
+    close(ends[1]);
+    return !refused;
+}
 /* Under weft, threads that are parked and unbound hold no kernel thread. */
 static inline void expect_few_kernel_threads(void) {
-    if (under_weft())
+    if (under_weft() && reads_can_park())
         AWAIT(kernel_threads() <= procs() + 4, "%ld kernel threads on %d Ps", kernel_threads(),
               procs());
 }

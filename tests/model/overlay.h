@@ -24,7 +24,7 @@ extern int64_t model_now;
     ({                                                                                             \
         __auto_type model_at = (pointer);                                                          \
         __typeof__(*model_at) model_value = (value);                                               \
-        model_buffer_store(model_at, sizeof model_value);                                          \
+        model_buffer_store(model_at, sizeof(__typeof__(model_value)));                             \
         __atomic_store_n(model_at, model_value, order);                                            \
     })
 

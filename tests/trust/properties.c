@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 
 enum { THREADS = 16, DENIED = SECCOMP_RET_ERRNO | EACCES };
 #define GETPPID ((struct rule){SYS_getppid, ANY_ARGUMENTS, 0})

@@ -5,7 +5,6 @@
 #include "tests/trust/restrict.h"
 
 #include <err.h>
-#include <sys/uio.h>
 
 static const struct {
     const char *feature;

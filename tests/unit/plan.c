@@ -167,7 +167,7 @@ START_TEST(any_bytes_are_planned_within_bounds) {
     for (long step = 0; step < rounds(50000); step++) {
         char text[WF_PAGE];
         random_text(text, step % 64 ? 64 : sizeof text, words);
-        size_t length = strlen(text);
+        size_t length = strlen(text) + 1;
         uint8_t *input = memcpy(input_end - length, text, length);
         wf_find_boundary(input, length, length);
         if (!wf_plan_function(&plan, input, length, 1UL << 32)) continue;
