@@ -67,6 +67,11 @@ static bool has_slept(struct wf_m *m) {
     return slept;
 }
 
+/* These wait only for one another, so more Ms would just make the queue longer. */
+static bool changes_mappings(const struct wf_call *call) {
+    return call->nr == SYS_mmap || call->nr == SYS_munmap || call->nr == SYS_mprotect || call->nr == SYS_madvise || call->nr == SYS_brk;
+}
+
 static uint64_t call_bit(const struct wf_call *call) {
     return 1UL << (call->nr & 63);
 }
@@ -80,7 +85,7 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
     long result = wf_syscall_interruptible(call, &g->frame.attention);
     int64_t now = wf_stamp();
     leave_slow(m);
-    bool blocked = now - began > SLOW_CALL_NS && !m->dedicated && has_slept(m);
+    bool blocked = now - began > SLOW_CALL_NS && !m->dedicated && has_slept(m) && !changes_mappings(call);
     if (blocked) {
         g->slow_calls |= call_bit(call);
         g->quick_calls = 0;
@@ -92,7 +97,7 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
 }
 
 static WF_NOINLINE void after_retake(struct wf_g *g, const struct wf_call *call) {
-    bool blocked = has_slept(g->m);
+    bool blocked = has_slept(g->m) && !changes_mappings(call);
     if (blocked) g->slow_calls |= call_bit(call);
     g->quick_calls = QUICK_CALLS_TO_FORGET - 1; /* once is little to go by */
     int32_t score = wf_load(&wf_sched.retake_score) + (blocked ? 1 : -2);
