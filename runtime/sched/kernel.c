@@ -69,7 +69,8 @@ static bool has_slept(struct wf_m *m) {
 
 /* These wait only for one another, so more Ms would just make the queue longer. */
 static bool changes_mappings(const struct wf_call *call) {
-    return call->nr == SYS_mmap || call->nr == SYS_munmap || call->nr == SYS_mprotect || call->nr == SYS_madvise || call->nr == SYS_brk;
+    return call->nr == SYS_mmap || call->nr == SYS_munmap || call->nr == SYS_mprotect ||
+           call->nr == SYS_madvise || call->nr == SYS_brk;
 }
 
 static uint64_t call_bit(const struct wf_call *call) {
@@ -85,7 +86,8 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
     long result = wf_syscall_interruptible(call, &g->frame.attention);
     int64_t now = wf_stamp();
     leave_slow(m);
-    bool blocked = now - began > SLOW_CALL_NS && !m->dedicated && has_slept(m) && !changes_mappings(call);
+    bool blocked =
+        now - began > SLOW_CALL_NS && !m->dedicated && has_slept(m) && !changes_mappings(call);
     if (blocked) {
         g->slow_calls |= call_bit(call);
         g->quick_calls = 0;

@@ -92,6 +92,7 @@ static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) 
         give_up_gate_stack(m, g);
     else if (g->frame.vectors == WF_VECTORS_LIVE)
         wf_vectors_save(&g->frame);
+    if (!next) wf_not_solo(m); /* a newcomer takes an M without a G for one that is done */
     m->previous = g;
     if (next) {
         begin_run(m, next);

@@ -17,6 +17,7 @@
 #define SHORTEST_TICK_NS (20 * WF_US)
 #define RESTING_TICK_NS (10 * WF_MS)
 #define LONGEST_SHARE_INTERVAL_NS (128 * WF_MS)
+#define CALM_NS (200 * WF_MS)
 #define LOOSE_SCAN_NS (2 * WF_MS)
 #define CALL_BACK_INTERVAL_NS (10 * WF_MS)
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
@@ -28,8 +29,9 @@
 struct monitor {
     struct wf_m *m;
     int64_t now, stamp;
-    int64_t tick;    /* the interval between ticks, before this one's findings */
-    int64_t wake_at; /* what this tick has found so far */
+    int64_t tick;       /* the interval between ticks, before this one's findings */
+    int64_t wake_at;    /* what this tick has found so far */
+    int64_t rescued_at; /* when a G was last found waiting beside an idle P */
     int64_t shared_at, share_interval;
     uint32_t idle_when_shared;
     int64_t loose_scan_at, call_back_at, retire_at, scavenge_at;
@@ -148,6 +150,7 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
 
     if (wf_any_idle_p() || wf_load(&wf_sched.spinning)) {
         bool stuck = run > (wf_load(&p->reserved) ? WF_TICK_NS : SHORTEST_TICK_NS);
+        if (stuck && !wf_load(&p->offered)) s->rescued_at = s->now;
         if (stuck || (wf_runq_length(&p->runq) && time_to_share(s))) {
             wf_store(&p->crowded, true);
             wf_wake_p(s->m);
@@ -290,7 +293,8 @@ static void tick(struct monitor *s) {
     s->wake_at = WF_NEVER;
     s->probing = s->probe;
     s->active = s->probe = false;
-    int64_t longest = wf_any_idle_p() ? WF_TICK_NS : WF_SLICE_NS;
+    bool guesses_wrong = s->now - s->rescued_at < CALM_NS;
+    int64_t longest = wf_any_idle_p() && guesses_wrong ? WF_TICK_NS : WF_SLICE_NS;
     s->tick = wf_min(4 * s->tick, wf_sched.config.shake ? SHAKEN_SLICE_NS / 2 : longest);
 
     collect_work(s);
@@ -344,5 +348,6 @@ void wf_sysmon_run(struct wf_m *m) {
     if (m->retire) return;
     wf_sysmon_set_eager(true);
     wf_timers_watch_clock();
-    for (struct monitor s = {.m = m, .tick = WF_TICK_NS};; await_events(&s)) tick(&s);
+    for (struct monitor s = {.m = m, .tick = WF_TICK_NS, .rescued_at = wf_now()};; await_events(&s))
+        tick(&s);
 }

@@ -74,7 +74,7 @@ def preload_env(library: Path | None) -> Env:
                           capture_output=True, text=True, timeout=30)
     if env["LD_PRELOAD"] not in maps.stdout:
         sys.exit(f"{library} does not load as a preload\n{maps.stderr}")
-    return env
+    return env | {name: value for name, value in os.environ.items() if name == "WEFT_SHAKE"}
 
 
 def limit_children() -> None:

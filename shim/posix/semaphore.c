@@ -68,10 +68,10 @@ static inline int take(struct wf_g *g, sem_t *sem, struct wf_deadline deadline) 
             return wake == WF_WOKEN ? 0 : fail(ETIMEDOUT);
         }
         /* Straight into the gate, so that no handler can run unnoticed. */
-        if (!g || wf_checkpoint(g, deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR))
-            return fail(EINTR);
+        bool handled = !g || wf_checkpoint(g, deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
         if (wf_current() != g) return fail(EINTR); /* a handler has forked */
-        wf_test_cancel(g);
+        wf_test_cancel(g); /* from glibc 2.41 the cancel signal's handler returns here */
+        if (handled) return fail(EINTR);
     }
 }
 
