@@ -50,7 +50,7 @@ struct sample {
 static int64_t uncharged_ns(const struct thread *thread) {
     struct wf_m *m;
     int64_t charged;
-    target_get(&m, &((struct wf_g *)thread->address)->m, sizeof m);
+    target_get(&m, &((struct wf_g *)thread->address)->m, sizeof(void *));
     if (!target.read(&charged, (uintptr_t)&m->cpu_charged, sizeof charged)) return 0;
     char *path = format("/proc/%d/task/%d/schedstat", target.pid, thread->task), line[32] = "";
     FILE *file = fopen(path, "re");
@@ -89,7 +89,7 @@ static void print_summary(const struct sample *now, const struct sample *before,
 static int tid_on(const struct wf_m *m) {
     struct wf_g *g = NULL;
     int tid = 0;
-    if (m) target_get(&g, &m->g, sizeof g);
+    if (m) target_get(&g, &m->g, sizeof(void *));
     if (g) target_get(&tid, &g->tid, sizeof tid);
     return tid;
 }

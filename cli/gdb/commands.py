@@ -22,8 +22,8 @@ def read_threads() -> list[Thread]:
     except gdb.error:
         raise gdb.GdbError("weft is not loaded in this process") from None
     inferior = gdb.selected_inferior()
-    with subprocess.Popen([COMMAND, "report", "threads", "", str(inferior.pid), str(view)], env={},
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+    with subprocess.Popen([COMMAND, "report", "threads", "", str(inferior.pid), str(view)],
+                          env=dict[str, str](), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE) as reader:
         assert reader.stdin and reader.stdout and reader.stderr
         for line in reader.stdout:

@@ -142,7 +142,7 @@ void target_each_thread(void (*visit)(const struct wf_thread *copy, uintptr_t ad
 struct totals target_totals(void) {
     struct totals totals = {0};
     struct wf_m m;
-    target_get(&m.next, &target.view.sched->all_ms, sizeof m.next);
+    target_get(&m.next, &target.view.sched->all_ms, sizeof(void *));
     while (m.next) {
         target_get(&m, m.next, sizeof m);
 #define WF_COUNTER(name) totals.count.name += m.count.name;

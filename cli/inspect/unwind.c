@@ -123,12 +123,12 @@ static void walk_stack(struct thread *thread) {
 /* False if the thread has ended. */
 static bool refresh(struct thread *thread, struct wf_thread *copy) {
     free(thread->pcs);
+    target_get(copy, (void *)thread->address, sizeof *copy);
+    bool alive = copy->g.tid == thread->tid;
+    if (alive) *thread = thread_describe(copy, thread->address);
     thread->pcs = NULL;
     thread->depth = 0;
-    target_get(copy, (void *)thread->address, sizeof *copy);
-    if (copy->g.tid != thread->tid) return false;
-    *thread = thread_describe(copy, thread->address);
-    return true;
+    return alive;
 }
 
 static bool has_held_still(const struct thread *thread, const struct wf_g *before) {

@@ -68,7 +68,8 @@ def preload_env(library: Path | None) -> Env:
             sys.exit(1)
     if not library.is_file():
         sys.exit(f"no such library: {library}")
-    env = {"LD_PRELOAD": str(library.resolve()), "WEFT_STRICT": "1"}
+    # With abort, a false report of a deadlock fails its test.
+    env = {"LD_PRELOAD": str(library.resolve()), "WEFT_STRICT": "1", "WEFT_DEADLOCK": "abort"}
     # The loader only warns about a library that it cannot load, and then all would pass.
     maps = subprocess.run(["cat", "/proc/self/maps"], env=BASE_ENV | env,
                           capture_output=True, text=True, timeout=30)
