@@ -22,7 +22,8 @@ eventually() {
 background() {
     "$@" >log 2>&1 &
     pid=$!
-    trap 'kill -9 "$pid" 2>/dev/null || true' EXIT
+    # shellcheck disable=SC2064 # the variable may be gone by then
+    trap "kill -9 $pid 2>/dev/null || true" EXIT
 }
 
 # start ARG...: weft run in the background, until the program says that it is ready.
