@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 /* Chunks are made of whole granules, so a two-level table finds the chunk of any address. */
-#define GRANULE_BITS 21
+#define GRANULE_BITS 23
 #define GRANULE (1UL << GRANULE_BITS)
 #define LEAF_BITS 13
 #define LEAF_ENTRIES (1UL << LEAF_BITS)

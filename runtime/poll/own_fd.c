@@ -11,11 +11,15 @@
 /* Just above what select can name. Higher numbers would make every fork copy a larger table. */
 #define PREFERRED_FD 1024
 #define ROOM 16
+#define STRIPE_BITS 5
+#define STRIPES (1 << STRIPE_BITS)
 
 struct own {
     uint32_t number; /* atomic: the descriptor times two, plus which of `users` counts its uses */
-    uint32_t users[2];
-} WF_OWN_LINE;
+    struct {
+        uint32_t count[2];
+    } WF_OWN_LINE users[STRIPES];
+};
 
 static WF_STATE struct own owned[WF_OWN_COUNT];
 static WF_STATE int numbers[WF_OWN_COUNT] WF_OWN_LINE; /* atomic: a copy that is seldom written */
@@ -84,9 +88,12 @@ void wf_own_close(void) {
 
 struct wf_own_use wf_own_hold(enum wf_own which) {
     struct own *own = &owned[which];
+    /* Tasks differ in their stacks, so Ms that poll at once seldom write the same cache line. */
+    size_t stripe = (uintptr_t)__builtin_frame_address(0) / WF_PAGE * 0x9e3779b97f4a7c15UL >>
+                    (64 - STRIPE_BITS);
     for (;;) {
         uint32_t number = wf_load(&own->number);
-        struct wf_own_use use = {(int)(number / 2), &own->users[number % 2]};
+        struct wf_own_use use = {(int)(number / 2), &own->users[stripe].count[number % 2]};
         wf_add(use.users, 1); /* either the mover sees this use, or the next load sees the move */
         if (wf_load(&own->number) == number) return use;
         wf_own_drop(use);
@@ -119,7 +126,9 @@ long wf_own_move(enum wf_own which, void (*wake)(void)) {
     if (fd < 0) return fd;
     wf_store_fenced(&own->number, (uint32_t)fd * 2 + !(old % 2));
     wf_store(&numbers[which], (int)fd);
-    for (unsigned round = 0; wf_load(&own->users[old % 2]); wf_backoff(&round)) wake();
+    for (int stripe = 0; stripe < STRIPES; stripe++)
+        for (unsigned round = 0; wf_load(&own->users[stripe].count[old % 2]); wf_backoff(&round))
+            wake();
     wf_sys(close, old / 2);
     return 0;
 }

@@ -13,6 +13,7 @@
 #define ENCODING_UDATA4 0x03
 #define ENCODING_DATAREL_SDATA4 0x3b
 #define LOOK_BACK_BYTES 160
+#define LOOK_AHEAD_BYTES 120
 
 struct table {
     uint8_t version, frame_encoding, count_encoding, entry_encoding;
@@ -98,6 +99,10 @@ bool wf_code_in_text(struct wf_extent text, const uint8_t *table, struct wf_exte
     uintptr_t from = site - text.start > LOOK_BACK_BYTES ? site - LOOK_BACK_BYTES : text.start;
     code->end = site + WF_SYSCALL_LENGTH;
     code->start = wf_find_boundary((const uint8_t *)from, code->end - from, site - from);
+    if (code->start && code->end <= text.end) { /* on to any padding that follows */
+        size_t ahead = (size_t)wf_min(LOOK_AHEAD_BYTES, (int64_t)(text.end - code->end));
+        code->end += wf_whole_instructions((const uint8_t *)code->end, ahead);
+    }
     return code->start;
 }
 

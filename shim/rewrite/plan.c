@@ -8,11 +8,14 @@ enum kind {
     BRANCH, /* conditional */
     JUMP,
     SYSCALL,
-    FIXED,   /* goes on to the next instruction, but must run where it is: a call, for one */
-    DEAD_END /* never goes on */
+    FIXED,    /* goes on to the next instruction, but must run where it is: a call, for one */
+    DEAD_END, /* never goes on */
+    PADDING   /* int3 between functions */
 };
 
 #define OPCODE_JUMP 0xe9
+#define OPCODE_INT3 0xcc
+#define OPCODE_SHORT_JUMP 0xeb
 #define OPCODE_NOP 0x90
 #define BRANCH_LENGTH 6
 #define LOAD_R11_LENGTH 7
@@ -22,7 +25,7 @@ enum kind {
 static enum kind kind_of(const ZydisDecodedInstruction *in) {
     switch (in->mnemonic) {
     case ZYDIS_MNEMONIC_SYSCALL: return in->length == WF_SYSCALL_LENGTH ? SYSCALL : FIXED;
-    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_INT3: return PADDING;
     case ZYDIS_MNEMONIC_UD2:
     case ZYDIS_MNEMONIC_HLT: return DEAD_END;
     case ZYDIS_MNEMONIC_JMP: return in->raw.imm[0].is_relative ? JUMP : DEAD_END;
@@ -66,7 +69,7 @@ static bool decode_one(const uint8_t *code, size_t size, ZydisDecodedInstruction
 }
 
 static bool falls_through(const struct wf_instruction *in) {
-    return in->kind != JUMP && in->kind != DEAD_END;
+    return in->kind != JUMP && in->kind < DEAD_END;
 }
 
 static bool decode(struct wf_plan *plan, size_t size) {
@@ -77,7 +80,8 @@ static bool decode(struct wf_plan *plan, size_t size) {
             return false;
         /* A debugger's breakpoint hides the length of the instruction beneath it. */
         if (in.mnemonic == ZYDIS_MNEMONIC_INT3 &&
-            (!plan->count || plan->instructions[plan->count - 1].kind != DEAD_END))
+            !(offset + 1 < size && plan->code[offset + 1] == OPCODE_INT3) &&
+            (!plan->count || plan->instructions[plan->count - 1].kind < DEAD_END))
             return false;
         enum kind kind = kind_of(&in);
         bool branches = kind == BRANCH || kind == JUMP;
@@ -111,9 +115,8 @@ static void resolve_branches(struct wf_plan *plan, size_t size) {
 }
 
 /* Its first two bytes must share a cache line, to be changed in one store. */
-static bool can_replace(const struct wf_plan *plan, const struct wf_instruction *in) {
-    return in->length >= WF_JUMP_LENGTH && !in->entered_within &&
-           start_of(plan, in) % WF_CACHE_LINE != WF_CACHE_LINE - 1;
+static bool can_change(const struct wf_plan *plan, const struct wf_instruction *in) {
+    return !in->entered_within && start_of(plan, in) % WF_CACHE_LINE != WF_CACHE_LINE - 1;
 }
 
 static bool needs_lead_in(const struct wf_instruction *in) {
@@ -130,10 +133,34 @@ static bool extend_paths(struct wf_plan *plan) {
         bool leads_on = falls_through(in) && i + 1 < plan->count && needs_lead_in(in + 1);
         if (!leads_on && !(in->target >= 0 && needs_lead_in(&all[in->target]))) continue;
         in->copied = extended = true;
-        in->replaced = can_replace(plan, in);
+        in->replaced = in->length >= WF_JUMP_LENGTH && can_change(plan, in);
         plan->copies++;
     }
     return extended;
+}
+
+/* Takes five bytes of padding that a short jump at `in` can reach. Padding that code could fall
+ * into is left alone. */
+static void find_detour(struct wf_plan *plan, struct wf_instruction *in) {
+    struct wf_instruction *all = plan->instructions;
+    for (uint32_t i = 1, run = 0; i < plan->count; i++) {
+        run = all[i].kind == PADDING && (run || !falls_through(&all[i - 1])) ? run + 1 : 0;
+        int64_t distance =
+            (int64_t)all[i].offset - (WF_JUMP_LENGTH - 1) - in->offset - WF_SHORT_JUMP_LENGTH;
+        if (run < WF_JUMP_LENGTH || distance != (int8_t)distance) continue;
+        for (uint32_t used = 0; used < WF_JUMP_LENGTH; used++) all[i - used].kind = DEAD_END;
+        in->detour = (int8_t)distance;
+        return;
+    }
+}
+
+static void plan_detour(struct wf_plan *plan, struct wf_instruction *syscall) {
+    struct wf_instruction *in = syscall;
+    for (; in > plan->instructions && in[-1].copied && in[-1].kind < JUMP; in--)
+        if (in[-1].replaced) return;
+    if (in == syscall) return;
+    in = syscall - 1;
+    if (in->length >= WF_SHORT_JUMP_LENGTH && can_change(plan, in)) find_detour(plan, in);
 }
 
 static bool needs_way_back(const struct wf_plan *plan, const struct wf_instruction *in) {
@@ -158,12 +185,14 @@ bool wf_plan_function(struct wf_plan *plan, const uint8_t *code, size_t size, ui
     for (struct wf_instruction *in = all; in < end && plan->copies < WF_PLAN_COPIES / 4; in++)
         plan->copies += in->copied = in->kind == SYSCALL;
     for (int length = 0; length < LONGEST_PATH && extend_paths(plan); length++) continue;
+    for (struct wf_instruction *in = all; in < end; in++)
+        if (in->copied && in->kind == SYSCALL) plan_detour(plan, in);
 
     bool any = false;
     plan->trampoline_size = sizeof(uintptr_t); /* the gate's address comes first */
     for (struct wf_instruction *in = all; in < end; in++) {
         if (!in->copied) continue;
-        any |= in->replaced;
+        any |= in->replaced || in->detour;
         in->copy_at = (uint16_t)plan->trampoline_size;
         plan->trampoline_size += copy_length(in) + (needs_way_back(plan, in) ? WF_JUMP_LENGTH : 0);
     }
@@ -226,6 +255,8 @@ size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address,
             !wf_encode_jump(jump, start_of(plan, in), here))
             return 0;
         origins[count++] = (struct wf_origin){here, start_of(plan, in)};
+        if (in->detour)
+            origins[count++] = (struct wf_origin){wf_detour_address(plan, in), start_of(plan, in)};
         if (in->kind == SYSCALL)
             origins[count++] = (struct wf_origin){here + LOAD_R11_LENGTH, start_of(plan, in)};
         if (!needs_way_back(plan, in)) continue;
@@ -238,7 +269,10 @@ size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address,
 void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction *in,
                          uintptr_t trampoline, uint8_t *out) {
     __builtin_memset(out, OPCODE_NOP, in->length);
-    wf_encode_jump(out, start_of(plan, in), trampoline + in->copy_at);
+    if (in->detour)
+        out[0] = OPCODE_SHORT_JUMP, out[1] = (uint8_t)in->detour;
+    else
+        wf_encode_jump(out, start_of(plan, in), trampoline + in->copy_at);
 }
 
 uintptr_t wf_find_boundary(const uint8_t *code, size_t size, size_t limit) {
@@ -250,4 +284,11 @@ uintptr_t wf_find_boundary(const uint8_t *code, size_t size, size_t limit) {
         if (starts & 1 && decode_one(code + offset, size - offset, &in)) starts |= 1U << in.length;
     }
     return 0;
+}
+
+size_t wf_whole_instructions(const uint8_t *code, size_t size) {
+    size_t offset = 0;
+    for (ZydisDecodedInstruction in; decode_one(code + offset, size - offset, &in);)
+        offset += in.length;
+    return offset;
 }

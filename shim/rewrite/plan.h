@@ -4,7 +4,8 @@
  * followed backwards to an instruction of five bytes or more, and that instruction alone is
  * replaced by a jump to a copy of the path. Every instruction still starts where it did, so a
  * thread may be anywhere in the function meanwhile, and one that arrives by a path that was not
- * found simply traps.
+ * found simply traps. Where a path has no such instruction, as in Go's Syscall6, a short jump makes
+ * a detour by way of a long one in the padding between functions.
  *
  * This file only computes; it neither reads the running process nor changes it. */
 #ifndef WF_REWRITE_PLAN_H
@@ -13,6 +14,7 @@
 #include "runtime/base/base.h"
 
 #define WF_JUMP_LENGTH 5
+#define WF_SHORT_JUMP_LENGTH 2
 #define WF_LONGEST_INSTRUCTION 15
 #define WF_PLAN_INSTRUCTIONS 32768
 #define WF_PLAN_COPIES 512
@@ -22,6 +24,7 @@ struct wf_instruction {
     uint32_t offset;
     int32_t target;   /* the index of a direct branch's target in this function, or -1 */
     uint16_t copy_at; /* its offset in the trampoline */
+    int8_t detour;    /* if not 0, a short jump replaces it, and goes this far on to the long one */
     uint8_t length;
     uint8_t kind;
     uint8_t field;       /* where its rip-relative displacement starts, or a branch's condition */
@@ -51,7 +54,7 @@ bool wf_plan_function(struct wf_plan *plan, const uint8_t *code, size_t size, ui
 bool wf_plan_covers(const struct wf_plan *plan, uintptr_t site);
 
 /* Writes plan->trampoline_size bytes that are to run at `address` and reach the gate at `gate`,
- * and up to two origins for each copied instruction. Returns how many, or 0 if something is out
+ * and up to three origins for each copied instruction. Returns how many, or 0 if something is out
  * of reach. */
 size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address, uintptr_t gate,
                     struct wf_origin *origins);
@@ -60,6 +63,15 @@ size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address,
  * that lets the function be decoded again. */
 void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction *in,
                          uintptr_t trampoline, uint8_t *out);
+
+/* How many of these bytes are whole instructions. */
+size_t wf_whole_instructions(const uint8_t *code, size_t size);
+
+/* Where the long jump of an instruction's detour stands. */
+static inline uintptr_t wf_detour_address(const struct wf_plan *plan,
+                                          const struct wf_instruction *in) {
+    return plan->address + in->offset + WF_SHORT_JUMP_LENGTH + in->detour;
+}
 
 /* For code whose function start is unknown. Decodes from each of the first 15 bytes, one of which
  * must start an instruction, and returns the address before `limit` at which all those readings

@@ -29,7 +29,8 @@ struct arena {
 struct rewriter {
     uint32_t traps[1 << SITE_BITS]; /* by the hash of the site */
     struct arena arenas[ARENAS];
-    uint32_t arena_count, origin_count; /* atomic */
+    uint32_t arena_count;
+    uint32_t origin_count; /* atomic */
     uint8_t trampoline[WF_TRAMPOLINE_BYTES];
     struct wf_origin origins[ORIGINS];
     struct wf_plan plan;
@@ -94,7 +95,7 @@ static struct arena *arena_near(uintptr_t site, size_t size) {
     for (; arena < rewriter->arenas + rewriter->arena_count; arena++)
         if (within_reach(arena->start, site) && arena->used + size <= ARENA_SIZE) return arena;
     if (rewriter->arena_count == ARENAS || !(arena->start = map_arena_near(site))) return NULL;
-    wf_store_release(&rewriter->arena_count, rewriter->arena_count + 1);
+    rewriter->arena_count++;
     return arena;
 }
 
@@ -106,7 +107,10 @@ static void replace_instructions(const struct wf_plan *plan, uintptr_t trampolin
     for (int step = 0; step < 3; step++) {
         for (uint32_t i = 0; i < plan->count; i++) {
             const struct wf_instruction *in = &plan->instructions[i];
-            if (!in->replaced) continue;
+            if (!in->replaced && !in->detour) continue;
+            if (in->detour && !step) /* nothing runs there yet */
+                wf_encode_jump((uint8_t *)wf_detour_address(plan, in), wf_detour_address(plan, in),
+                               trampoline + in->copy_at);
             uint8_t *at = (uint8_t *)(plan->address + in->offset), jump[WF_LONGEST_INSTRUCTION];
             wf_plan_replacement(plan, in, trampoline, jump);
             if (step == 1)
@@ -123,7 +127,7 @@ static bool rewrite_locked(uintptr_t site) {
     struct wf_extent code;
     if (!wf_code_around(site, &code) ||
         !wf_plan_function(plan, (const uint8_t *)code.start, code.end - code.start, code.start) ||
-        !wf_plan_covers(plan, site) || rewriter->origin_count + 2 * plan->copies > ORIGINS)
+        !wf_plan_covers(plan, site) || rewriter->origin_count + 3 * plan->copies > ORIGINS)
         return false;
     struct arena *arena = arena_near(site, plan->trampoline_size);
     if (!arena) return false;
@@ -158,10 +162,7 @@ void wf_rewrite_note_trap(struct wf_g *g, uintptr_t site) {
 
 uintptr_t wf_original_pc(uintptr_t pc) {
     const struct rewriter *r = wf_load_acquire(&rewriter);
-    bool in_arena = false;
-    for (uint32_t i = r ? wf_load_acquire(&r->arena_count) : 0; i--;)
-        in_arena |= pc - r->arenas[i].start < ARENA_SIZE;
-    for (uint32_t i = in_arena ? wf_load_acquire(&r->origin_count) : 0; i--;)
+    for (uint32_t i = r ? wf_load_acquire(&r->origin_count) : 0; i--;)
         if (r->origins[i].copy == pc) return r->origins[i].original;
     return pc;
 }

@@ -21,6 +21,7 @@ static WF_STATE struct wf_pool records;
 static WF_STATE uint64_t queued_count; /* atomic */
 
 static void release(struct wf_m *self, struct queued *record) {
+    if (!record) return;
     wf_add(&queued_count, -1);
     wf_pool_put(&records, self->shard, &record->link);
 }
@@ -54,9 +55,12 @@ long wf_queue_put(struct wf_m *self, struct wf_thread *target, int tid, const si
     if (bit & WF_UNBLOCKABLE) return wf_sys(kill, wf_pid(), info->si_signo);
     if (wf_load(&wf_ignored_signals) & bit & ~wf_load(&signals->mask)) return 0;
     struct queued *record = wf_pool_alloc(&records, self->shard, sizeof *record);
-    if (!record) return -EAGAIN;
-    wf_add(&queued_count, 1);
-    __builtin_memcpy(record->bytes, info, sizeof record->bytes);
+    /* Without memory a standard signal, or one of glibc's, is pending all the same, but bare. */
+    if (!record && info->si_signo > WF_SIGKICK) return -EAGAIN;
+    if (record) {
+        wf_add(&queued_count, 1);
+        __builtin_memcpy(record->bytes, info, sizeof record->bytes);
+    }
 
     wf_lock(&signals->lock, WF_RANK_G_SIGNALS);
     bool alive = tid && wf_load(&target->g.tid) == tid;
@@ -67,7 +71,7 @@ long wf_queue_put(struct wf_m *self, struct wf_thread *target, int tid, const si
         if (twin) twin->overrun = (int)result;
     }
     if (alive && !twin) {
-        wf_list_push(&signals->queue, &record->link);
+        if (record) wf_list_push(&signals->queue, &record->link);
         wf_or(&signals->pending, bit); /* the thread sees this, or we see its new mask */
     }
     wf_unlock(&signals->lock, WF_RANK_G_SIGNALS);
@@ -84,16 +88,17 @@ long wf_signal_send(struct wf_m *self, struct wf_thread *target, int tid, const 
     return over_limit(info) ? -EAGAIN : wf_min(wf_queue_put(self, target, tid, info), 0);
 }
 
-static struct queued *remove_first(struct wf_thread *thread, uint64_t set) {
+/* Returns the signal, or 0. *record is NULL for one that is bare. */
+static int remove_first(struct wf_thread *thread, uint64_t set, struct queued **record) {
     struct wf_thread_signals *signals = &thread->signals;
-    if (!(wf_load(&signals->pending) & set)) return NULL;
-    struct queued *found = NULL;
+    if (!(wf_load(&signals->pending) & set)) return 0;
     wf_lock(&signals->lock, WF_RANK_G_SIGNALS);
-    if (signals->pending & set) {
-        int signal = wf_first_signal(signals->pending & set);
+    int signal = signals->pending & set ? wf_first_signal(signals->pending & set) : 0;
+    if (signal) {
         struct wf_list passed = {0};
-        while ((found = (struct queued *)wf_list_pop(&signals->queue))->signal != signal)
-            wf_list_push(&passed, &found->link);
+        while ((*record = (struct queued *)wf_list_pop(&signals->queue)) &&
+               (*record)->signal != signal)
+            wf_list_push(&passed, &(*record)->link);
         struct wf_link *later = signals->queue.head;
         while (later && ((struct queued *)later)->signal != signal) later = later->next;
         if (!later) wf_and(&signals->pending, ~WF_SIGNAL_BIT(signal));
@@ -101,14 +106,15 @@ static struct queued *remove_first(struct wf_thread *thread, uint64_t set) {
         signals->queue = passed;
     }
     wf_unlock(&signals->lock, WF_RANK_G_SIGNALS);
-    return found;
+    return signal;
 }
 
 bool wf_queue_take(struct wf_thread *thread, uint64_t set, siginfo_t *info) {
-    struct queued *record = remove_first(thread, set);
-    if (!record) return false;
-    __builtin_memset(info, 0, sizeof *info);
-    __builtin_memcpy(info, record->bytes, sizeof record->bytes);
+    struct queued *record;
+    int signal = remove_first(thread, set, &record);
+    if (!signal) return false;
+    *info = (siginfo_t){.si_signo = signal, .si_code = SI_TKILL, .si_pid = wf_pid()};
+    if (record) __builtin_memcpy(info, record->bytes, sizeof record->bytes);
     release(thread->g.m, record);
     return true;
 }
@@ -118,7 +124,7 @@ void wf_queues_discard(struct wf_m *self, int signal) {
     for (siginfo_t info; bit & WF_RESERVED_SIGNALS && wf_process_take(bit, &info);) continue;
     uint32_t index = 0;
     for (struct wf_g *g; wf_load(&queued_count) && (g = wf_g_next(&index));)
-        for (struct queued *record; (record = remove_first(wf_thread_of(g), bit));)
+        for (struct queued *record; remove_first(wf_thread_of(g), bit, &record);)
             release(self, record);
 }
 

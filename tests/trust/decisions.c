@@ -40,7 +40,7 @@ static void load(const char *path) {
 
 static void print_plan(void) {
     static uint8_t bytes[WF_TRAMPOLINE_BYTES];
-    static struct wf_origin origins[2 * WF_PLAN_COPIES];
+    static struct wf_origin origins[3 * WF_PLAN_COPIES];
     CHECK(wf_plan_emit(&plan, bytes, trampoline, 0, origins), "out of reach");
     for (const struct wf_instruction *in = plan.instructions; in < plan.instructions + plan.count;
          in++) {

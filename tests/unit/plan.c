@@ -15,7 +15,7 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 static struct wf_plan plan;
-static struct wf_origin origins[2 * WF_PLAN_COPIES];
+static struct wf_origin origins[3 * WF_PLAN_COPIES];
 static size_t origin_count, size;
 static uint8_t *code, *trampoline; /* the function, with data just before it */
 

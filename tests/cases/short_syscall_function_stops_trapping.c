@@ -1,0 +1,33 @@
+/* A function like Go's Syscall6, with no unwind table and no long instruction, gives the right
+ * results while many threads call it, and under weft soon stops trapping. */
+#include "case.h"
+#include <dlfcn.h>
+
+enum { N = 4, CALLS = 20000 };
+
+long bare_syscall(long nr);
+__asm__(".pushsection .text\n"
+        ".fill 64, 1, 0xcc\n"
+        "bare_syscall: mov %rdi, %rax\n"
+        "syscall\n"
+        "ret\n"
+        ".fill 26, 1, 0xcc\n"
+        ".popsection");
+
+static void *caller(void *arg) {
+    long own = gettid();
+    for (int i = 0; i < CALLS; i++) CHECK(bare_syscall(SYS_gettid) == own, "a wrong result");
+    return arg;
+}
+
+int main(void) {
+    pthread_t t[N];
+    start_all(t, N, caller);
+    join_all(t, N);
+    long (*counter)(const char *) = (long (*)(const char *))dlsym(RTLD_DEFAULT, "weft_counter");
+    if (!counter) return pass();
+    long before = counter("traps");
+    caller(NULL);
+    CHECK(counter("traps") - before < 10, "%ld calls trapped", counter("traps") - before);
+    return pass();
+}
