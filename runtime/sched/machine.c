@@ -9,6 +9,7 @@
 #include <elf.h>
 #include <linux/sched.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #define STACK_SIZE (32 * 1024UL)
 #define SIGNAL_STACK_SIZE (32 * 1024UL)
@@ -218,7 +219,14 @@ struct wf_m *wf_m_take_idle(bool to_dedicate) {
     return m;
 }
 
+static bool has_children(void) {
+    siginfo_t unused;
+    return wf_sys(waitid, P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD,
+                  NULL) != -ECHILD;
+}
+
 void wf_m_rest(struct wf_m *m) {
+    if (m->pinned) m->pinned = has_children();
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     m->idle_since = wf_stamp();
     wf_list_push_front(&wf_sched.idle_ms, &m->link);

@@ -281,5 +281,8 @@ void wf_reschedule(struct wf_g *g) {
 }
 
 void wf_shake(struct wf_g *g) {
-    if (g->m->p && wf_random(g->m) % 2) wf_yield(g);
+    struct wf_p *p = g->m->p;
+    if (!p || wf_random(g->m) % 2 || !(wf_runq_has_work(&p->runq) || wf_global_work())) return;
+    p->yielded_at = wf_stamp(); /* other processes need no extra turns */
+    wf_yield(g);
 }

@@ -151,7 +151,7 @@ struct wf_m {
     bool spinning;
     bool loose;     /* it runs a G without a P, and has joined the company */
     bool dedicated; /* atomic: it never takes a P */
-    bool pinned;    /* it has forked, so it never retires */
+    bool pinned;    /* it may have a child process, so it does not retire */
     bool retire;
     bool stacks_released; /* guarded by wf_sched.lock */
 

@@ -161,3 +161,44 @@ void time_out(struct worker *w) {
         FAILS(TEMP_FAILURE_RETRY(sem_clockwait(&never, CLOCK_MONOTONIC, &limit)), ETIMEDOUT);
     CHECK(now() - began >= ms / 1e3 - 1e-6, "a wait of %.3f ms ended early", ms);
 }
+
+enum { MAX_LAPS = 4000 };
+
+/* Two threads pass a count back and forth: one way by condition variable, the other by semaphore.
+ */
+struct baton {
+    pthread_mutex_t mutex;
+    pthread_cond_t passed;
+    sem_t returned;
+    long laps, count; /* count is guarded by mutex on the way out, and by the semaphore back */
+    int out;
+};
+
+static void *return_baton(void *argument) {
+    struct baton *baton = argument;
+    for (long lap = 0; lap < baton->laps; lap++) {
+        OK(pthread_mutex_lock(&baton->mutex));
+        while (!baton->out) OK(pthread_cond_wait(&baton->passed, &baton->mutex));
+        baton->out = 0;
+        OK(pthread_mutex_unlock(&baton->mutex));
+        CHECK(baton->count++ == 2 * lap + 1, "a hand-off was lost or repeated");
+        MUST(sem_post(&baton->returned));
+    }
+    return NULL;
+}
+
+void relay(struct worker *w) {
+    struct baton baton = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                          .laps = 1 + pick(w, under_weft() ? MAX_LAPS : MAX_LAPS / 100)};
+    MUST(sem_init(&baton.returned, 0, 0));
+    pthread_t partner = start(return_baton, (long)&baton);
+    for (long lap = 0; lap < baton.laps; lap++) {
+        OK(pthread_mutex_lock(&baton.mutex));
+        CHECK(baton.count++ == 2 * lap, "a hand-off was lost or repeated");
+        baton.out = 1;
+        OK(pthread_cond_signal(&baton.passed));
+        OK(pthread_mutex_unlock(&baton.mutex));
+        MUST(TEMP_FAILURE_RETRY(sem_wait(&baton.returned)));
+    }
+    join(partner);
+}

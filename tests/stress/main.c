@@ -29,13 +29,21 @@ static struct action {
     void (*run)(struct worker *);
     unsigned weight;
 } actions[] = {
-    {"mutex", use_mutex, 3000},         {"rwlock", use_rwlock, 1500},
-    {"spin", use_spin_lock, 300},       {"semaphore", use_semaphore, 1000},
-    {"condition", use_condition, 1500}, {"timeout", time_out, 100},
-    {"join", create_and_join, 200},     {"detach", create_detached, 200},
-    {"cancel", cancel_thread, 100},     {"signal", send_signal, 300},
-    {"io", stream_bytes, 100},          {"fork", fork_child, 2},
-    {"spawn", spawn_child, 1},          {"dlopen", load_library, 10},
+    {"mutex", use_mutex, 3000},
+    {"rwlock", use_rwlock, 1500},
+    {"spin", use_spin_lock, 300},
+    {"semaphore", use_semaphore, 1000},
+    {"condition", use_condition, 1500},
+    {"timeout", time_out, 100},
+    {"join", create_and_join, 200},
+    {"detach", create_detached, 200},
+    {"cancel", cancel_thread, 100},
+    {"signal", send_signal, 300},
+    {"io", stream_bytes, 100},
+    {"fork", fork_child, 2},
+    {"spawn", spawn_child, 1},
+    {"dlopen", load_library, 10},
+    {"relay", relay, 200},
 };
 static unsigned total_weight;
 

@@ -35,6 +35,7 @@ void use_spin_lock(struct worker *w);
 void use_semaphore(struct worker *w);
 void use_condition(struct worker *w);
 void time_out(struct worker *w);
+void relay(struct worker *w);
 
 /* lifetimes.c */
 void lifetimes_init(void);
