@@ -8,13 +8,13 @@ weft_SOURCES = \
 	cli/cmd_compare.c \
 	cli/cmd_doctor.c \
 	cli/cmd_gdb.c \
-	cli/cmd_report.c \
 	cli/cmd_run.c \
-	cli/cmd_stacks.c \
-	cli/cmd_top.c \
 	cli/commands.h \
 	cli/display.c cli/display.h \
 	cli/fail.c cli/fail.h \
+	cli/inspect/cmd_report.c \
+	cli/inspect/cmd_stacks.c \
+	cli/inspect/cmd_top.c \
 	cli/inspect/stacks.c cli/inspect/stacks.h \
 	cli/inspect/statistics.c cli/inspect/statistics.h \
 	cli/inspect/symbols.c cli/inspect/symbols.h \

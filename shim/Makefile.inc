@@ -15,6 +15,7 @@ libshim_la_CPPFLAGS = $(AM_CPPFLAGS) \
 libshim_la_CFLAGS = $(LIBRARY_CFLAGS)
 libshim_la_SOURCES = \
 	shim/core/calls.h \
+	shim/core/mutex_kind.h \
 	shim/core/shared_memory.c \
 	shim/core/shared_memory.h \
 	shim/core/syscalls.def \
