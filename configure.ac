@@ -9,23 +9,29 @@ AC_CANONICAL_HOST
 AS_CASE([$host], [x86_64-*-linux-gnu], [],
         [AC_MSG_ERROR([weft runs on x86-64 Linux with glibc only, not on $host])])
 
+AC_CHECK_TOOLS([CC], [gcc cc clang])
+AS_IF([test -z "$CC"], [AC_MSG_ERROR([a C compiler is missing: install build-essential])])
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AS
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install pkg-config])])
 
+missing=
 # WEFT_NEED(VARIABLE, pkg-config module, Debian package)
 AC_DEFUN([WEFT_NEED],
-         [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing: install $3])])])
+         [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
 WEFT_NEED([CHECK], [check], [check])
 WEFT_NEED([JANSSON], [jansson], [libjansson-dev])
 WEFT_NEED([LIBELF], [libelf], [libelf-dev])
 WEFT_NEED([LIBDW], [libdw], [libdw-dev])
 WEFT_NEED([LIBUNWIND], [libunwind-generic], [libunwind-dev])
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [AC_SUBST([ZYDIS_LIBS], [-lZydis])],
-             [AC_MSG_ERROR([Zydis 4 is missing: install libzydis-dev])])
+             [missing="$missing libzydis-dev"])
+AC_CHECK_LIB([supc++], [__cxa_demangle], [:], [missing="$missing g++"])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([libraries are missing: install$missing])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
