@@ -15,7 +15,18 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md
+EXTRA_DIST = LICENSE
+
+# The manual keeps its layout, so that its links hold.
+nobase_dist_doc_DATA = README.md CHANGELOG.md \
+	docs/architecture.md \
+	docs/bench.svg \
+	docs/compatibility.md \
+	docs/contributing.md \
+	docs/debugging.md \
+	docs/install.md \
+	docs/settings.md \
+	docs/testing.md
 
 include runtime/Makefile.inc
 include shim/Makefile.inc

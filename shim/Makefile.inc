@@ -8,6 +8,7 @@ libweft_la_LDFLAGS = -version-info 0:0:0 -no-undefined \
 	-Wl,-z,initfirst,-z,now,-z,nodelete,-Bsymbolic-functions
 EXTRA_libweft_la_DEPENDENCIES = shim/libweft.map
 EXTRA_DIST += shim/libweft.map
+dist_man_MANS += docs/man/libweft.7
 
 noinst_LTLIBRARIES += libshim.la
 libshim_la_CPPFLAGS = $(AM_CPPFLAGS) \
