@@ -12,6 +12,8 @@
 /* A call that takes longer than this was worth giving the P away for. */
 #define SLOW_CALL_NS (30 * WF_US)
 #define SCORE_LIMIT 8
+/* A call that blocked last time is checked only once in so many times. */
+#define TRUSTED_CALLS 8
 #define QUICK_CALLS_TO_FORGET 3
 
 static inline uint32_t enter(struct wf_m *m) {
@@ -86,8 +88,11 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
     long result = wf_syscall_interruptible(call, &g->frame.attention);
     int64_t now = wf_stamp();
     leave_slow(m);
-    bool blocked =
-        now - began > SLOW_CALL_NS && !m->dedicated && has_slept(m) && !changes_mappings(call);
+    bool trusted =
+        g->slow_calls & call_bit(call) && !g->quick_calls && wf_random(m) % TRUSTED_CALLS;
+    bool blocked = now - began > SLOW_CALL_NS && !m->dedicated && !changes_mappings(call) &&
+                   (trusted || has_slept(m));
+    if (blocked && trusted) m->sleeps++;
     if (blocked) {
         g->slow_calls |= call_bit(call);
         g->quick_calls = 0;

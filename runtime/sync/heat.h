@@ -6,9 +6,11 @@
 #ifndef WF_SYNC_HEAT_H
 #define WF_SYNC_HEAT_H
 
+#include "runtime/arch/user.h"
 #include "runtime/sched/wait.h"
 
 #define WF_HEAT_LEVELS 16U
+#define WF_BUSY_LOOKS 8
 #define WF_HOT_LEVEL 8
 #define WF_HOT_GAP_NS (10 * WF_US)
 #define WF_COOLING_NS (4 * WF_MS)
@@ -30,11 +32,26 @@ static inline bool wf_is_hot(const struct wf_bucket *bucket) {
     return wf_load(&bucket->heat) % WF_HEAT_LEVELS >= WF_HOT_LEVEL;
 }
 
-/* For a G that has found the lock taken: leaves a hot one to the other CPU for a while. */
-static inline void wf_stand_back(const struct wf_g *g, struct wf_bucket *bucket) {
+/* Whether the lock's word changes while we watch. If not, its holder is not about to let go. */
+static inline bool wf_is_busy(const uint32_t *word) {
+    uint32_t first = 0, now = 0;
+    wf_user_load32(word, &first);
+    for (int looks = 0; looks < WF_BUSY_LOOKS; looks++) {
+        wf_pause();
+        if (!wf_user_load32(word, &now) || now != first) return true;
+    }
+    return !first;
+}
+
+/* For a G that has found the lock taken: leaves a hot one to the other CPU for a while. Returns
+ * whether the lock has been changing hands, and so is worth another try before parking. */
+static inline bool wf_stand_back(const struct wf_g *g, struct wf_bucket *bucket,
+                                 const uint32_t *word) {
+    if (!wf_others_running(g) || !wf_is_busy(word)) return false;
     wf_heat_blocking(bucket);
-    if (wf_is_hot(bucket) && wf_others_running(g))
+    if (wf_is_hot(bucket))
         for (int64_t until = wf_stamp() + WF_STAND_BACK_NS; wf_stamp() < until;) wf_pause();
+    return true;
 }
 
 /* Readies the Gs that a release has claimed from this bucket. */

@@ -3,22 +3,10 @@
 #include "runtime/sync/heat.h"
 
 #define STARVATION_NS WF_MS
-#define SPINS 4
-#define PAUSES_PER_SPIN 8
-
-static bool spin_for(const struct wf_g *g, uint32_t *word, uint32_t value) {
-    for (int spins = 0; spins < SPINS && wf_others_running(g); spins++) {
-        for (int i = 0; i < PAUSES_PER_SPIN; i++) wf_pause();
-        uint32_t seen = WF_UNLOCKED;
-        if (wf_load(word) == seen && wf_cas(word, &seen, value)) return true;
-    }
-    return false;
-}
 
 enum wf_wake wf_mutex_wait(struct wf_g *g, uint32_t *word, struct wf_deadline deadline) {
     struct wf_bucket *bucket = wf_bucket_of((uintptr_t)word);
-    wf_stand_back(g, bucket);
-    if (!wf_is_hot(bucket) && spin_for(g, word, WF_LOCKED)) {
+    if (wf_stand_back(g, bucket, word) && !wf_is_hot(bucket) && wf_mutex_try(word)) {
         wf_heat_resumed(bucket);
         return WF_WOKEN;
     }

@@ -56,7 +56,7 @@ static bool take_or_mark(uint32_t *word, bool write, bool prefer_writers) {
 
 enum wf_wake wf_rwlock_wait(struct wf_g *g, uint32_t *word, bool write, bool prefer_writers,
                             struct wf_deadline deadline) {
-    wf_stand_back(g, wf_bucket_of((uintptr_t)word));
+    wf_stand_back(g, wf_bucket_of((uintptr_t)word), word);
     for (bool woken = false;; woken = true) {
         struct wf_waiter waiter;
         wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_RWLOCK);

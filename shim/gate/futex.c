@@ -87,7 +87,7 @@ static long wait_in_table(struct wf_thread *thread, struct wf_futex futex, uint3
 static WF_NOINLINE long wait_for_lock(struct wf_thread *thread, struct wf_futex futex,
                                       uint32_t bits) {
     struct wf_bucket *bucket = wf_bucket_of(wf_futex_key(futex));
-    wf_stand_back(&thread->g, bucket);
+    wf_stand_back(&thread->g, bucket, futex.word);
     long result = wait_in_table(thread, futex, WF_CONTENDED, bits, WF_NO_DEADLINE);
     wf_heat_resumed(bucket);
     return result;
