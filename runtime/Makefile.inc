@@ -1,7 +1,7 @@
 # The library's code must leave the program's vector registers alone, and must not call libc
 # behind its own back.
 LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -mgeneral-regs-only -fno-strict-aliasing \
-	-fasynchronous-unwind-tables -fno-plt
+	-fasynchronous-unwind-tables -fno-plt -fno-builtin-bcmp
 
 noinst_LTLIBRARIES += libruntime.la
 libruntime_la_CFLAGS = $(LIBRARY_CFLAGS)
