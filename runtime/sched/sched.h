@@ -163,6 +163,11 @@ void wf_reschedule(struct wf_g *g);
 /* Under WEFT_SHAKE: perhaps switches. */
 void wf_shake(struct wf_g *g);
 
+/* Whether its own P has other Gs to run. */
+static inline bool wf_others_runnable(const struct wf_g *g) {
+    return g->m->p && wf_runq_has_work(&g->m->p->runq);
+}
+
 /* Whether another P is running a G, which may be about to release a lock. `g` may be NULL. */
 bool wf_others_running(const struct wf_g *g);
 

@@ -12,7 +12,8 @@
 #define WF_BRIEF_WAIT_MS 20
 
 static inline bool wf_is_event_loop(const struct wf_thread *thread) {
-    return thread->waits_briefly && wf_files_waited_for() <= 2 * wf_procs() + 4;
+    return thread->waits_briefly && !wf_others_runnable(&thread->g) &&
+           wf_files_waited_for() <= 2 * wf_procs() + 4;
 }
 
 /* The time for which to block, if the deadline is far enough off for whole milliseconds to do. */

@@ -47,7 +47,8 @@ static long in_kernel(struct wf_thread *thread, struct wf_call *call, long *mill
         if (milliseconds && deadline.at != WF_NEVER && (int)*milliseconds)
             *milliseconds = (wf_deadline_left(deadline) + WF_MS - 1) / WF_MS;
         wf_polling_begin(thread, 0);
-        done = wf_forward_lending(thread, call, false, &result);
+        done = wf_forward_lending(thread, call, deadline.at && wf_others_runnable(&thread->g),
+                                  &result);
     }
     if (result > 0 && deadline.at) wf_signals_catch_up(thread);
     /* With its temporary mask gone, a restarted call would wait for a signal that has come. */
