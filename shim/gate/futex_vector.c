@@ -77,7 +77,7 @@ long wf_call_futex_waitv(struct wf_thread *thread, struct wf_call *call) {
     if (result) return result;
     if (in_kernel == count) return wf_forward_slow(thread, call);
 
-    struct wf_waiter waiters[count];
+    struct wf_waiter waiters[FUTEX_WAITV_MAX];
     for (bool first = true;; first = false) {
         unsigned queued = 0;
         result = queue_on_all(thread, given, count, waiters, &queued);
