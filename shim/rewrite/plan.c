@@ -15,7 +15,6 @@ enum kind {
 
 #define OPCODE_JUMP 0xe9
 #define OPCODE_INT3 0xcc
-#define OPCODE_SHORT_JUMP 0xeb
 #define OPCODE_NOP 0x90
 #define BRANCH_LENGTH 6
 #define LOAD_R11_LENGTH 7
@@ -270,7 +269,7 @@ void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction
                          uintptr_t trampoline, uint8_t *out) {
     __builtin_memset(out, OPCODE_NOP, in->length);
     if (in->detour)
-        out[0] = OPCODE_SHORT_JUMP, out[1] = (uint8_t)in->detour;
+        out[0] = WF_OPCODE_SHORT_JUMP, out[1] = (uint8_t)in->detour;
     else
         wf_encode_jump(out, start_of(plan, in), trampoline + in->copy_at);
 }

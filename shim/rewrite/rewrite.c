@@ -160,10 +160,18 @@ void wf_rewrite_note_trap(struct wf_g *g, uintptr_t site) {
     wf_unlock(&lock, WF_RANK_REWRITE);
 }
 
+/* A detour lies in its object's own text, and another object may have taken that place since. */
+static bool is_stale(const struct wf_origin *origin) {
+    intptr_t distance = (intptr_t)(origin->copy - origin->original) - WF_SHORT_JUMP_LENGTH;
+    const int8_t *jump = (const int8_t *)origin->original;
+    return distance == (int8_t)distance &&
+           (jump[0] != (int8_t)WF_OPCODE_SHORT_JUMP || jump[1] != distance);
+}
+
 uintptr_t wf_original_pc(uintptr_t pc) {
     const struct rewriter *r = wf_load_acquire(&rewriter);
     for (uint32_t i = r ? wf_load_acquire(&r->origin_count) : 0; i--;)
-        if (r->origins[i].copy == pc) return r->origins[i].original;
+        if (r->origins[i].copy == pc && !is_stale(&r->origins[i])) return r->origins[i].original;
     return pc;
 }
 
