@@ -1,6 +1,6 @@
 # One non-recursive build; each folder lists its own files in Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
+AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/api -D_GNU_SOURCE
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR)
 
 # Installed files know only the way to each other, so the prefix can be moved.
@@ -30,6 +30,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md \
 
 include runtime/Makefile.inc
 include shim/Makefile.inc
+include api/Makefile.inc
 include cli/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc

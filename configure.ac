@@ -38,5 +38,5 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug], [check lock ranks and contexts at run time])])
 AS_IF([test "$enable_debug" = yes], [AC_DEFINE([WF_DEBUG], [1], [Check lock ranks and contexts.])])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile weft.pc])
 AC_OUTPUT

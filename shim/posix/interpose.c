@@ -28,12 +28,6 @@ __attribute__((constructor)) static void construct(int argc, char **argv, char *
         wf_real_resolve(real);
 }
 
-WF_PUBLIC long weft_counter(const char *name);
-
-long weft_counter(const char *name) {
-    return wf_counter(name);
-}
-
 void wf_shake_now(struct wf_g *g) {
     wf_begin(g);
     wf_shake(g);

@@ -5,6 +5,7 @@
 
 #include "runtime/base/report.h"
 #include "runtime/base/text.h"
+#include "runtime/sched/wait.h"
 #include "shim/core/shared_memory.h"
 #include "shim/gate/gate.h"
 #include "shim/observe/observe.h"
@@ -165,18 +166,20 @@ static void stay_native(const char *why) {
     wf_report("using native threads: %s", why);
 }
 
+/* Wakes weft or settles for native threads, the first time. A shortage is left to the caller. */
+static const char *decide(void) {
+    if (wf_likely(state.decided)) return NULL;
+    state.decided = true;
+    const char *why = wake_up();
+    if (!why || wf_after(why, WF_SHORTAGE)) return why;
+    stay_native(why);
+    return NULL;
+}
+
 /* While `creating` is set, the gate takes the stack that glibc maps from the pool. */
 static int create(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *),
                   void *argument) {
-    const char *shortage = NULL;
-    if (wf_unlikely(!state.decided)) {
-        state.decided = true;
-        const char *why = wake_up();
-        if (why && wf_after(why, WF_SHORTAGE))
-            shortage = why;
-        else if (why)
-            stay_native(why);
-    }
+    const char *shortage = decide();
     struct wf_thread *thread = wf_thread_of(wf_current());
     if (thread) thread->creating = true;
     int error = state.create(id, attributes, run, argument);
@@ -215,6 +218,13 @@ void wf_before_create(void) {
     if (wf_likely(state.create)) return;
     wf_start(environ); /* only one library's constructor can be the first */
     if (!state.create && !wf_swap(&state.decided, true)) stay_native(state.obstacle);
+}
+
+void wf_wake_now(void) {
+    wf_before_create();
+    const char *shortage = state.create ? decide() : NULL;
+    if (shortage) stay_native(shortage);
+    if (!wf_wait_init()) wf_fatal("no memory for the wait table");
 }
 
 __attribute__((destructor)) static void finish(void) {

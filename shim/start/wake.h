@@ -12,6 +12,10 @@ void wf_start(char **environment);
  */
 void wf_before_create(void);
 
+/* For weft.h: wakes weft without making a thread. Where the host forces native threads, the caller
+ * does not become a G, but the wait table works. */
+void wf_wake_now(void);
+
 /* The program is about to filter its system calls, while weft is still asleep. */
 void wf_note_own_filter(void);
 

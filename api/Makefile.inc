@@ -1,0 +1,23 @@
+include_HEADERS = api/weft.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = weft.pc
+
+libweft_la_LIBADD += libapi.la
+noinst_LTLIBRARIES += libapi.la
+libapi_la_CFLAGS = $(LIBRARY_CFLAGS)
+libapi_la_SOURCES = \
+	api/alarm.c \
+	api/alarm.h \
+	api/call.c \
+	api/call.h \
+	api/chan.c \
+	api/chan.h \
+	api/context.c \
+	api/go.c \
+	api/locks.c \
+	api/select.c \
+	api/semaphore.c \
+	api/timer.c \
+	api/waitgroup.c
+
+EXTRA_DIST += examples tests/api
