@@ -15,7 +15,7 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE debian
 
 # The manual keeps its layout, so that its links hold.
 nobase_dist_doc_DATA = README.md CHANGELOG.md \
@@ -35,3 +35,6 @@ include cli/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
 include tests/unit/Makefile.inc
+
+dist-hook:
+	find '$(distdir)' -name __pycache__ -prune -exec rm -rf {} +
