@@ -21,8 +21,14 @@ weft_workload_SOURCES = \
 weft_workload_CFLAGS = $(AM_CFLAGS) -pthread $(JANSSON_CFLAGS)
 weft_workload_LDADD = $(JANSSON_LIBS)
 
+pkglibexec_PROGRAMS += weft-api-workload
+weft_api_workload_SOURCES = $(weft_workload_SOURCES) bench/api.c
+weft_api_workload_CFLAGS = $(weft_workload_CFLAGS)
+weft_api_workload_LDADD = libweft.la $(weft_workload_LDADD)
+
 EXTRA_DIST += \
 	bench/chart.gp \
+	bench/go/api.go \
 	bench/go/create.go \
 	bench/go/go.mod \
 	bench/go/handoff.go \

@@ -1,4 +1,5 @@
-/* weft-workload: the plain pthread program behind `weft bench`. It is not linked with weft. */
+/* weft-workload: the plain pthread program behind `weft bench`. It is not linked with weft;
+ * weft-api-workload is the same with the library and api.c. */
 #include "bench/workloads.h"
 #include "cli/bench_protocol.h"
 #include "cli/number.h"
@@ -48,6 +49,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state) {
         if (options->workload) argp_error(state, "give one workload, not several");
         options->workload = find_workload(arg);
         if (!options->workload) argp_error(state, "no workload is named '%s'", arg);
+        if (options->workload && !options->workload->run)
+            argp_error(state, "'%s' needs weft-api-workload", arg);
         break;
     case ARGP_KEY_END:
         if (!options->workload && !options->list) argp_error(state, "no workload given");
@@ -74,10 +77,10 @@ static const struct argp ARGP = {
 static json_t *describe_workloads(void) {
     json_t *list = json_array();
     for (const struct workload *w = WORKLOADS; w->name; w++)
-        json_array_append_new(list,
-                              json_pack("{ss ss ss sb sb}", "name", w->name, "summary", w->summary,
-                                        "unit", w->unit ? w->unit : "ns", "overhead", w->overhead,
-                                        "on_request", w->on_request));
+        json_array_append_new(list, json_pack("{ss ss ss sb sb sb}", "name", w->name, "summary",
+                                              w->summary, "unit", w->unit ? w->unit : "ns",
+                                              "overhead", w->overhead, "on_request", w->on_request,
+                                              "linked", w->linked));
     return list;
 }
 

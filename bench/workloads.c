@@ -7,6 +7,9 @@
         .summary = __VA_ARGS__                                                                     \
     }
 
+#define LINKED(name, run, threads, sizing, summary)                                                \
+    ROW(name, run, threads, sizing, "weft.h: " summary, .linked = true)
+
 const struct workload WORKLOADS[] = {
     ROW("condvar", run_condvar, 2, FIXED, "hand-off between 2 threads by condition variable"),
     ROW("condvar-ring", run_condvar, 1000, SCALED, "the same round a ring of 1,000"),
@@ -56,5 +59,12 @@ const struct workload WORKLOADS[] = {
         .unit = "count", .overhead = true),
     ROW("stack-return", run_stack_return, 1000, SCALED,
         "time until a burst's stack memory is given back", .overhead = true, .on_request = true),
+    LINKED("chan-handoff", run_chan_handoff, 2, FIXED, "hand-off by unbuffered channels"),
+    LINKED("chan-pipeline", run_chan_pipeline, 4, FIXED, "an item through 3 buffered channels"),
+    LINKED("chan-select", run_chan_select, 5, FIXED, "select over 4 channels, each with a sender"),
+    LINKED("spawn", run_spawn, 1000, SCALED, "spawn under a wait group, 1,000 at once"),
+    LINKED("cancel", run_cancel, 10000, SCALED, "derive, cancel and free 10,000 child contexts"),
+    LINKED("cancel-waiters", run_cancel_waiters, 10000, SCALED,
+           "cancel 10,000 child contexts, until the G that waits on each is done"),
     {0},
 };

@@ -21,6 +21,7 @@ struct workload {
     unsigned extra_windows; /* for rare events, which need longer to give a steady figure */
     bool overhead;          /* judged by its difference from native, not by the ratio */
     bool on_request;        /* too slow for a default run */
+    bool linked;            /* uses weft.h; `run` is null unless this program has api.c */
 };
 
 extern const struct workload WORKLOADS[]; /* ends with a null name */
@@ -47,6 +48,9 @@ void run_syscall(void), run_kernel_wait(void), run_disk(void);
 void run_parked(void), run_idle(void), run_stack_return(void);
 /* startup.c */
 void run_startup(void), run_first_thread(void);
+/* api.c */
+__attribute__((weak)) void run_chan_handoff(void), run_chan_pipeline(void), run_chan_select(void),
+    run_spawn(void), run_cancel(void), run_cancel_waiters(void);
 
 /* Returns only if this process is not one of the children that startup.c times. */
 void startup_serve_as_child(int argc, char **argv);

@@ -2,7 +2,8 @@
  *
  *   PROGRAM --list
  *       prints a JSON array with one object for each workload: "name", "summary", "unit" ("ns",
- *       "bytes" or "count"), and the flags "overhead" and "on_request".
+ *       "bytes" or "count"), and the flags "overhead", "on_request" and "linked". A linked
+ *       workload uses weft.h: weft-api-workload runs it, and it has no native figures.
  *   PROGRAM --seconds=S --scale=F --cpus=N NAME
  *       runs one workload and prints a JSON object: "value" (lower is better), "threads",
  *       "on_weft", and where they apply "latency" (percentiles in ns), "counters" (weft's, for

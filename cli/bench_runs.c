@@ -4,6 +4,7 @@
 #include "cli/child.h"
 #include "cli/display.h"
 #include "cli/fail.h"
+#include "cli/locate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +45,10 @@ static bool has_twin(const struct plan *plan, const json_t *workload) {
     return false;
 }
 
+static bool is_linked(const json_t *workload) {
+    return json_is_true(json_object_get(workload, "linked"));
+}
+
 /* Returns null if the run gave a figure that can be trusted. */
 static json_t *find_problem(enum mode mode, const struct outcome *outcome, const json_t *printed) {
     if (outcome->status == W_EXITCODE(EXIT_SKIPPED, 0)) return json_pack("{sb}", "skipped", true);
@@ -62,12 +67,16 @@ static json_t *find_problem(enum mode mode, const struct outcome *outcome, const
 }
 
 /* Adds one run's result to runs and returns null, or returns the problem. */
-static json_t *run_once(const struct plan *plan, enum mode mode, const char *name, json_t *runs) {
+static json_t *run_once(const struct plan *plan, enum mode mode, const json_t *workload,
+                        json_t *runs) {
+    const char *name = bench_text(workload, "name");
+    char *linked = is_linked(workload) ? locate_api_workload_program() : NULL;
+    char *program = mode == GO ? plan->twins : linked ? linked : plan->program;
     char *arguments[] = {format("--seconds=%g", plan->seconds), format("--scale=%g", plan->scale),
                          format("--cpus=%d", plan->cpus), format("%s", name)};
     struct child child = {
-        .command = (char *[]){mode == GO ? plan->twins : plan->program, arguments[0], arguments[1],
-                              arguments[2], arguments[3], NULL},
+        .command =
+            (char *[]){program, arguments[0], arguments[1], arguments[2], arguments[3], NULL},
         .library = mode == WEFT ? plan->library : NULL,
         .pinned = mode == PINNED,
         .timeout_s = TIMEOUT_S + TIMEOUT_WINDOWS * plan->seconds,
@@ -78,6 +87,7 @@ static json_t *run_once(const struct plan *plan, enum mode mode, const char *nam
     if (!problem) json_array_append(runs, printed);
     json_decref(printed);
     for (size_t i = 0; i < sizeof arguments / sizeof *arguments; i++) free(arguments[i]);
+    free(linked);
     return problem;
 }
 
@@ -127,9 +137,10 @@ json_t *bench_measure(const struct plan *plan, json_t *workload, const char *pro
         for (int mode = 0; mode < MODE_COUNT; mode++) {
             if (json_object_get(result, MODE_NAMES[mode])) continue; /* it had a problem */
             if (mode == GO && !has_twin(plan, workload)) continue;
+            if ((mode == NATIVE || mode == PINNED) && is_linked(workload)) continue;
             display_progress("%s, run %zu of %zu, %s ", progress, run + 1, plan->runs,
                              MODE_NAMES[mode]);
-            json_t *problem = run_once(plan, mode, bench_text(workload, "name"), runs[mode]);
+            json_t *problem = run_once(plan, mode, workload, runs[mode]);
             if (problem) json_object_set_new(result, MODE_NAMES[mode], problem);
         }
     }

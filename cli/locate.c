@@ -39,6 +39,10 @@ char *locate_workload_program(void) {
     return locate("weft-workload", PKGLIBEXECDIR_FROM_BINDIR "/weft-workload");
 }
 
+char *locate_api_workload_program(void) {
+    return locate("weft-api-workload", PKGLIBEXECDIR_FROM_BINDIR "/weft-api-workload");
+}
+
 char *locate_gdb_script(void) {
     return locate("gdb-commands.py", PKGLIBEXECDIR_FROM_BINDIR "/gdb-commands.py");
 }

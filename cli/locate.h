@@ -8,5 +8,6 @@ char *locate_command(void);
 char *locate_library(void);
 char *locate_gdb_script(void);
 char *locate_workload_program(void);
+char *locate_api_workload_program(void);
 
 #endif

@@ -38,6 +38,12 @@ var workloads = []workload{
 	{"mutex-contended", mutex, 64, true},
 	{"rwlock", rwlock, 64, true},
 	{"parked", parked, 1000, true},
+	{"chan-handoff", chanHandoff, 2, false},
+	{"chan-pipeline", chanPipeline, 4, false},
+	{"chan-select", chanSelect, selectSources + 1, false},
+	{"spawn", createBurst, 1000, true},
+	{"cancel", cancelContexts, 10000, true},
+	{"cancel-waiters", cancelWaiters, 10000, true},
 }
 
 func require(holds bool, failure string) {

@@ -25,7 +25,9 @@ test_bench_refuses_bad_input() {
 
 test_bench_runs_every_workload() {
     exits 0 weft bench "${QUICK[@]}" --json
-    json_holds '.workloads | length > 30 and all(.native, .pinned, .weft | .median or .skipped)'
+    json_holds '.workloads | map(select(.linked | not))
+                | length > 30 and all(.native, .pinned, .weft | .median or .skipped)'
+    json_holds '.workloads | map(select(.linked)) | length > 4 and all(.weft.median > 0)'
     json_holds '.workloads[] | select(.name == "condvar-ring") | .weft.threads == 100'
 }
 
