@@ -20,4 +20,5 @@ libapi_la_SOURCES = \
 	api/timer.c \
 	api/waitgroup.c
 
+dist_man_MANS += docs/man/weft.h.3
 EXTRA_DIST += examples tests/api
