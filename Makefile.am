@@ -19,6 +19,7 @@ EXTRA_DIST = LICENSE debian
 
 # The manual keeps its layout, so that its links hold.
 nobase_dist_doc_DATA = README.md CHANGELOG.md \
+	docs/api.md \
 	docs/architecture.md \
 	docs/bench.svg \
 	docs/compatibility.md \
