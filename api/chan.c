@@ -3,6 +3,9 @@
 #include <linux/futex.h>
 #include <stdlib.h>
 
+/* Time for another thread to fill or drain a typical buffer. */
+#define GIVE_WAY_NS WF_US
+
 weft_chan *weft_chan_make(size_t element_size, size_t capacity) {
     size_t size;
     if (__builtin_mul_overflow(element_size, capacity, &size) ||
@@ -202,6 +205,12 @@ int weft_chan_try_recv(weft_chan *chan, void *element) {
     return chan ? wf_chan_try(chan, false, element) : EAGAIN;
 }
 
+/* Two CPUs that take turns at a buffer move its cache lines for every element. One that finds the
+ * other at work leaves it alone for a while, so that they move once for a batch. */
+static WF_NOINLINE void give_way(void) {
+    for (int64_t until = wf_stamp() + GIVE_WAY_NS; wf_stamp() < until;) wf_pause();
+}
+
 static inline __attribute__((always_inline)) int transfer(weft_chan *chan, bool sends,
                                                           void *element) {
     if (wf_unlikely(!chan)) return -weft_select(NULL, 0, WEFT_FOREVER);
@@ -209,10 +218,12 @@ static inline __attribute__((always_inline)) int transfer(weft_chan *chan, bool 
     struct wf_list claimed = {0};
     struct wf_chan_waiter self;
     struct wf_g *g = wf_api_begin();
+    struct wf_bucket *bucket = wf_bucket_of((uintptr_t)chan);
+    if (chan->capacity > 1 && wf_unlikely(wf_load(&bucket->lock.held))) give_way();
     wf_wait_begin_for(&self.waiter, g, (uintptr_t)chan, sends ? WF_FOR_SEND : WF_FOR_RECEIVE);
     int result = try_locked(chan, sends, element, &claimed);
     if (result != EAGAIN) {
-        finish(g, self.waiter.bucket, &claimed);
+        finish(g, bucket, &claimed);
         return result;
     }
     self.selection = NULL;
