@@ -4,14 +4,41 @@
  * native thread, so its priority and affinity mean what they should. */
 #include "runtime/sched/internal.h"
 
-static WF_STATE uint32_t leader_attention; /* atomic */
+#include <linux/futex.h>
+
+/* Any signal in the process stirs every task that sleeps on the signalfd, and beside busy Ms that
+ * delays the preemption which the signal was for. So while Ms are being kicked, the leader dozes
+ * and only looks now and then. */
+#define DOZE_NS (20 * WF_MS)
+
+/* All atomic. */
+static WF_STATE uint32_t leader_attention;
+static WF_STATE bool leader_dozes, kicked_lately;
+
+static bool doze(void) {
+    if (!wf_load(&leader_dozes)) return false;
+    struct timespec length = wf_timespec(DOZE_NS);
+    struct wf_call call = {SYS_futex,
+                           {(long)&leader_attention, FUTEX_WAIT_PRIVATE, 0, (long)&length}};
+    if (wf_syscall_interruptible(&call, &leader_attention) == -ETIMEDOUT &&
+        !wf_swap(&kicked_lately, false))
+        wf_store(&leader_dozes, false);
+    return true;
+}
+
+void wf_leader_note_kick(void) {
+    if (!wf_load(&kicked_lately)) wf_store(&kicked_lately, true);
+    if (!wf_load(&leader_dozes) && !wf_load(&leader_attention) && !wf_swap(&leader_dozes, true))
+        wf_leader_kick();
+}
 
 /* Until the main G needs it, the leader only waits for signals that are sent to it alone: by a
  * timer from before weft woke, or by another process that names the main thread. */
 void wf_leader_stand_in(struct wf_m *leader) {
     while (!wf_load_acquire(&leader_attention)) {
+        int timeout = doze() ? 0 : -1;
         struct wf_own_use own = wf_own_hold(WF_OWN_LEADER);
-        struct wf_call call = {SYS_epoll_wait, {own.fd, (long)leader->events, 1, -1}};
+        struct wf_call call = {SYS_epoll_wait, {own.fd, (long)leader->events, 1, timeout}};
         long events = wf_syscall_interruptible(&call, &leader_attention);
         wf_own_drop(own);
         if (events > 0)

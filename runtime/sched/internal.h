@@ -171,6 +171,7 @@ static inline void wf_not_loose(struct wf_m *m) {
 /* bind.c */
 void wf_leader_stand_in(struct wf_m *leader);
 void wf_leader_kick(void);
+void wf_leader_note_kick(void);
 
 /* kick.c */
 bool wf_m_kick(struct wf_m *m, uint32_t state);

@@ -76,6 +76,7 @@ static void request_reschedule(struct wf_m *m, struct wf_g *g, uint32_t state, i
     wf_store(&m->preempt_run, run_start);
     wf_or(&g->frame.attention, WF_ATTEND_RESCHEDULE);
     if (!(state & WF_M_SYSCALL)) wf_m_kick(m, state);
+    wf_leader_note_kick();
 }
 
 static bool is_urgent(const struct wf_g *g) {
