@@ -13,28 +13,28 @@
 
 /* All atomic. */
 static WF_STATE uint32_t leader_attention;
-static WF_STATE bool leader_dozes, kicked_lately;
+static WF_STATE bool leader_listens, kicked_lately;
 
 static bool doze(void) {
-    if (!wf_load(&leader_dozes)) return false;
+    if (wf_load(&leader_listens)) return false;
     struct timespec length = wf_timespec(DOZE_NS);
     struct wf_call call = {SYS_futex,
                            {(long)&leader_attention, FUTEX_WAIT_PRIVATE, 0, (long)&length}};
     if (wf_syscall_interruptible(&call, &leader_attention) == -ETIMEDOUT &&
         !wf_swap(&kicked_lately, false))
-        wf_store(&leader_dozes, false);
+        wf_store(&leader_listens, true);
     return true;
 }
 
 void wf_leader_note_kick(void) {
     if (!wf_load(&kicked_lately)) wf_store(&kicked_lately, true);
-    if (!wf_load(&leader_dozes) && !wf_load(&leader_attention) && !wf_swap(&leader_dozes, true))
-        wf_leader_kick();
+    if (wf_load(&leader_listens) && wf_swap(&leader_listens, false)) wf_leader_kick();
 }
 
 /* Until the main G needs it, the leader only waits for signals that are sent to it alone: by a
  * timer from before weft woke, or by another process that names the main thread. */
 void wf_leader_stand_in(struct wf_m *leader) {
+    wf_store(&leader_listens, true);
     while (!wf_load_acquire(&leader_attention)) {
         int timeout = doze() ? 0 : -1;
         struct wf_own_use own = wf_own_hold(WF_OWN_LEADER);
