@@ -98,15 +98,16 @@ static void await_own_child(void *parent) {
 }
 
 static void cancelling_reaches_a_deep_and_wide_tree(void) {
-    static weft_context *chain[200000];
-    for (int i = 0; i < COUNT(chain); i++)
+    enum { DEPTH = 200000 };
+    static weft_context *chain[DEPTH];
+    for (int i = 0; i < DEPTH; i++)
         EXPECT((chain[i] = weft_context_with_cancel(i ? chain[i - 1] : weft_context_background())));
     weft_waitgroup group = {0};
-    for (int i = 0; i < 300; i++) spawn(&group, await_own_child, chain[COUNT(chain) - 1 - i]);
+    for (int i = 0; i < 300; i++) spawn(&group, await_own_child, chain[DEPTH - 1 - i]);
     weft_yield();
     EXPECT(weft_context_cancel(chain[0]) == 0);
     weft_waitgroup_wait(&group);
-    for (int i = 0; i < COUNT(chain); i++) weft_context_free(chain[i]);
+    for (int i = 0; i < DEPTH; i++) weft_context_free(chain[i]);
 }
 
 int main(int argc, char **argv) {

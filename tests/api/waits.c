@@ -130,7 +130,7 @@ static void share_weight(void *id) {
         weft_context_free(context);
         EXPECT(!error || error == ETIMEDOUT);
         if (error) continue;
-        EXPECT((inside += weight) <= THREADS);
+        EXPECT(atomic_fetch_add(&inside, weight) + weight <= THREADS);
         weft_yield();
         inside -= weight;
         EXPECT(weft_semaphore_release(&semaphore, weight) == 0);
