@@ -23,6 +23,7 @@ nobase_dist_doc_DATA = README.md CHANGELOG.md \
 	docs/architecture.md \
 	docs/bench.svg \
 	docs/compatibility.md \
+	docs/performance.md \
 	docs/contributing.md \
 	docs/debugging.md \
 	docs/install.md \
