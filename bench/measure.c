@@ -9,6 +9,7 @@
 
 enum {
     WARM_UP_DIVISOR = 4, /* the warm-up lasts a quarter of the window */
+    WARM_UP_PARTS = 8,
     MIN_OPERATIONS = 10, /* a window stays open until it has seen these */
 };
 
@@ -113,8 +114,9 @@ static struct snapshot take_snapshot(void) {
 /* pass_time returns once the workload has run for at least that many nanoseconds. */
 static void measure_window(void (*pass_time)(int64_t)) {
     int64_t window_ns = (int64_t)(settings.seconds * NS_PER_S);
-    /* In two parts, since weft rewrites a system call once it has been made twice. */
-    for (int part = 0; part < 2; part++) pass_time(window_ns / WARM_UP_DIVISOR / 2);
+    /* In parts, since weft rewrites a system call only once it has been made a few times. */
+    for (int part = 0; part < WARM_UP_PARTS; part++)
+        pass_time(window_ns / WARM_UP_DIVISOR / WARM_UP_PARTS);
 
     atomic_store_explicit(&phase.now, MEASURING, memory_order_relaxed);
     struct snapshot first = take_snapshot(), last;
