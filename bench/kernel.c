@@ -33,6 +33,8 @@ static void make_file(int flags) {
 }
 
 static void read_cached(struct worker *self) {
+    /* Rewinding is rare, so the warm-up alone would not get its site rewritten. */
+    for (int i = 0; i < 8; i++) SYSTEM(lseek(file, 0, SEEK_SET));
     for (uint64_t next = 0; !stopping(); next = (next + 1) % FILE_WORDS) {
         if (next == 0) SYSTEM(lseek(file, 0, SEEK_SET));
         uint64_t word;
