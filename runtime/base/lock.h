@@ -65,12 +65,6 @@ static inline void wf_lock(struct wf_lock *lock, enum wf_rank rank) {
     if (global) wf_add(&wf_global_lock_count, 1);
 }
 
-static inline bool wf_trylock(struct wf_lock *lock, enum wf_rank rank) {
-    if (wf_load(&lock->held) || wf_swap(&lock->held, 1)) return false;
-    wf_rank_acquire(rank);
-    return true;
-}
-
 static inline void wf_unlock(struct wf_lock *lock, enum wf_rank rank) {
     wf_store_release(&lock->held, 0); /* pairs with the swap in wf_lock */
     wf_rank_release(rank);
