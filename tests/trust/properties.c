@@ -22,11 +22,17 @@ static long counter(const char *name) {
     return read_counter(name);
 }
 
+static FILE *sink;
+
+static void open_sink(void) {
+    sink = fopen("/dev/null", "w");
+}
+
 static void *use_common_calls(void *unused) {
-    static FILE *_Atomic sink;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     int ends[2];
     char byte;
-    if (!sink) sink = fopen("/dev/null", "w");
+    pthread_once(&once, open_sink);
     MUST(pipe(ends));
     GIVES(write(ends[1], "x", 1), 1);
     GIVES(poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1), 1);
