@@ -7,11 +7,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#ifndef STEPS_PER_TURN
+#define STEPS_PER_TURN 0 /* a profiler needs some, or it hardly ever samples take_turn itself */
+#endif
+
 static sem_t there, back;
 static long rounds;
 
 __attribute__((noinline)) static void take_turn(sem_t *own, sem_t *other) {
     sem_wait(own);
+    for (int i = 0; i != STEPS_PER_TURN; i++) __asm__ volatile("");
     sem_post(other);
 }
 
