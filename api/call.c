@@ -35,16 +35,10 @@ void wf_api_prepare_slow(void) {
     if (wf_current() && wf_process.shaken) wf_shake_now(wf_current());
 }
 
-static void abandon(void *argument) {
-    struct wf_waiter *waiter = argument;
-    wf_begin(waiter->g);
-    wf_wait_withdraw(waiter);
-    wf_end(waiter->g);
-}
-
 enum wf_wake wf_api_sleep_slow(struct wf_waiter *waiter, enum wf_wake wake, int64_t deadline) {
     if (wake == WF_INTERRUPTED)
-        wake = wf_wait_past_signals(waiter, (struct wf_deadline){deadline, false}, false, abandon);
+        wake = wf_wait_past_signals(waiter, (struct wf_deadline){deadline, false}, false,
+                                    wf_wait_abandon);
     return wake == WF_TIMED_OUT && wf_wait_withdraw(waiter) ? WF_TIMED_OUT : WF_WOKEN;
 }
 

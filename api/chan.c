@@ -208,7 +208,7 @@ int weft_chan_try_recv(weft_chan *chan, void *element) {
 /* Two CPUs that take turns at a buffer move its cache lines for every element. One that finds the
  * other at work leaves it alone for a while, so that they move once for a batch. */
 static WF_NOINLINE void give_way(void) {
-    for (int64_t until = wf_stamp() + GIVE_WAY_NS; wf_stamp() < until;) wf_pause();
+    wf_spin_for(GIVE_WAY_NS);
 }
 
 static inline __attribute__((always_inline)) int transfer(weft_chan *chan, bool sends,

@@ -3,6 +3,7 @@
 #include "cli/fail.h"
 #include "cli/locate.h"
 #include "cli/number.h"
+#include "runtime/sched/sched.h"
 
 #include <argz.h>
 #include <fnmatch.h>
@@ -10,15 +11,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PROCS = 1024 };
-
 void set_variable(const char *name, const char *value) {
     fail_if_negative(setenv(name, value, 1), "set the environment");
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state) {
     if (key != 'p') return ARGP_ERR_UNKNOWN;
-    char *procs = format("%" PRIu64, number_whole(state, "--procs", arg, 1, MAX_PROCS));
+    char *procs = format("%" PRIu64, number_whole(state, "--procs", arg, 1, WF_MAX_PROCS));
     set_variable("WEFT_PROCS", procs);
     free(procs);
     return 0;

@@ -9,9 +9,6 @@
 #include <sys/syscall.h>
 
 /* Numbers that are newer than the oldest supported kernel headers. */
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2 452
-#endif
 #ifndef SYS_futex_wake
 #define SYS_futex_wake 454
 #define SYS_futex_wait 455

@@ -50,6 +50,11 @@ static inline uintptr_t wf_round_up(uintptr_t value, uintptr_t unit) {
     return (value + unit - 1) & -unit;
 }
 
+/* Spreads addresses over a table of 2^bits entries. */
+static inline size_t wf_hash(uintptr_t key, unsigned bits) {
+    return key * 0x9e3779b97f4a7c15UL >> (64 - bits);
+}
+
 /* An intrusive, singly linked first-in first-out list. All zeroes is empty. */
 struct wf_link {
     struct wf_link *next;

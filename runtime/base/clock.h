@@ -40,6 +40,10 @@ static inline int64_t wf_stamp(void) {
     return wf_cycles_to_stamp(wf_cycles(), wf_stamp_scale);
 }
 
+static inline void wf_spin_for(int64_t ns) {
+    for (int64_t until = wf_stamp() + ns; wf_stamp() < until;) wf_pause();
+}
+
 static inline int64_t wf_time_add(int64_t a, int64_t b) {
     int64_t sum;
     return __builtin_add_overflow(a, b, &sum) ? WF_NEVER : sum;

@@ -22,13 +22,4 @@ _Noreturn void wf_fatal(const char *format, ...) __attribute__((format(printf, 1
 /* Ends the process by the default action of `signal`. */
 _Noreturn void wf_die_of(int signal);
 
-#define wf_assert(condition)                                                                       \
-    (wf_likely(condition) ? (void)0 : wf_fatal("%s:%d: %s", __FILE__, __LINE__, #condition))
-
-#ifdef WF_DEBUG
-#define wf_debug_assert(condition) wf_assert(condition)
-#else
-#define wf_debug_assert(condition) ((void)sizeof(condition))
-#endif
-
 #endif

@@ -89,8 +89,7 @@ void wf_own_close(void) {
 struct wf_own_use wf_own_hold(enum wf_own which) {
     struct own *own = &owned[which];
     /* Tasks differ in their stacks, so Ms that poll at once seldom write the same cache line. */
-    size_t stripe = (uintptr_t)__builtin_frame_address(0) / WF_PAGE * 0x9e3779b97f4a7c15UL >>
-                    (64 - STRIPE_BITS);
+    size_t stripe = wf_hash((uintptr_t)__builtin_frame_address(0) / WF_PAGE, STRIPE_BITS);
     for (;;) {
         uint32_t number = wf_load(&own->number);
         struct wf_own_use use = {(int)(number / 2), &own->users[stripe].count[number % 2]};

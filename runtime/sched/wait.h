@@ -41,7 +41,7 @@ extern struct wf_bucket *wf_buckets;
 bool wf_wait_init(void);
 
 static inline struct wf_bucket *wf_bucket_of(uintptr_t key) {
-    return &wf_buckets[key * 0x9e3779b97f4a7c15UL >> (64 - WF_BUCKET_BITS)];
+    return &wf_buckets[wf_hash(key, WF_BUCKET_BITS)];
 }
 
 /* False only if nobody who queued before the caller's last acquire still waits for `key`. */

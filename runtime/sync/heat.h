@@ -49,8 +49,7 @@ static inline bool wf_stand_back(const struct wf_g *g, struct wf_bucket *bucket,
                                  const uint32_t *word) {
     if (!wf_others_running(g) || !wf_is_busy(word)) return false;
     wf_heat_blocking(bucket);
-    if (wf_is_hot(bucket))
-        for (int64_t until = wf_stamp() + WF_STAND_BACK_NS; wf_stamp() < until;) wf_pause();
+    if (wf_is_hot(bucket)) wf_spin_for(WF_STAND_BACK_NS);
     return true;
 }
 

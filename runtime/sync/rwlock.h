@@ -14,10 +14,11 @@ enum {
     WF_RW_WAITERS = 4, /* set and cleared under the bucket's lock */
     WF_RW_READER = 8,
 };
+#define WF_RW_FULL (1U << 31) /* it has as many readers as it can count */
 
 /* False if it is held against readers, or has as many as it can count. */
 static inline bool wf_rwlock_try_read(uint32_t *word, bool prefer_writers) {
-    uint32_t blocked = WF_RW_WRITER | (prefer_writers ? WF_RW_WAITERS : 0) | 1U << 31;
+    uint32_t blocked = WF_RW_WRITER | (prefer_writers ? WF_RW_WAITERS : 0) | WF_RW_FULL;
     for (uint32_t seen = wf_load(word); !(seen & blocked);)
         if (wf_solo_cas(word, &seen, (seen & ~WF_RW_WRITE_PHASE) + WF_RW_READER)) return true;
     return false;

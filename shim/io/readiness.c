@@ -161,6 +161,14 @@ static long borrow_mask(struct wf_thread *thread, long *set, long size) {
     return error;
 }
 
+/* For a call whose sixth argument points at the set's address and size. */
+static long borrow_packed_mask(struct wf_thread *thread, struct wf_call *call) {
+    long mask[2] = {0};
+    if (call->arg[5] && !wf_user_copy(mask, (void *)call->arg[5], sizeof mask)) return -EFAULT;
+    call->arg[5] = 0;
+    return borrow_mask(thread, &mask[0], mask[1]);
+}
+
 /* A handler that is due although the call succeeded still runs under the temporary mask. */
 static long with_mask_restored(struct wf_thread *thread, long result) {
     if (!thread->delivery->ready) wf_mask_restore(thread);
@@ -265,11 +273,8 @@ static long try_select(struct readiness *readiness, int milliseconds) {
 static long read_select_arguments(struct readiness *readiness) {
     struct wf_call *call = readiness->call;
     if (call->nr == SYS_pselect6) {
-        long mask[2] = {0}, error = read_timeout(call, 4, false, &readiness->deadline);
-        if (error) return error;
-        if (call->arg[5] && !wf_user_copy(mask, (void *)call->arg[5], sizeof mask)) return -EFAULT;
-        call->arg[5] = 0;
-        return borrow_mask(readiness->thread, &mask[0], mask[1]);
+        long error = read_timeout(call, 4, false, &readiness->deadline);
+        return error ? error : borrow_packed_mask(readiness->thread, call);
     }
     struct timeval given = {0};
     if (call->arg[4] && !wf_user_copy(&given, (void *)call->arg[4], sizeof given)) return -EFAULT;
@@ -358,10 +363,7 @@ long wf_call_epoll_wait(struct wf_thread *thread, struct wf_call *call) {
 }
 
 long wf_call_io_pgetevents(struct wf_thread *thread, struct wf_call *call) {
-    long mask[2] = {0};
-    if (call->arg[5] && !wf_user_copy(mask, (void *)call->arg[5], sizeof mask)) return -EFAULT;
-    call->arg[5] = 0;
-    long error = borrow_mask(thread, &mask[0], mask[1]);
+    long error = borrow_packed_mask(thread, call);
     return error ? error
                  : with_mask_restored(thread, in_kernel(thread, call, NULL, WF_NO_DEADLINE));
 }

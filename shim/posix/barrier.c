@@ -11,13 +11,6 @@ struct barrier {
 };
 _Static_assert(sizeof(struct barrier) <= sizeof(pthread_barrier_t), "glibc's ABI");
 
-static void abandon(void *argument) {
-    struct wf_waiter *waiter = argument;
-    wf_begin(waiter->g);
-    wf_wait_withdraw(waiter);
-    wf_end(waiter->g);
-}
-
 int wf_pthread_barrier_wait(pthread_barrier_t *given) {
     struct barrier *barrier = (struct barrier *)given;
     struct wf_g *g = wf_current();
@@ -30,7 +23,7 @@ int wf_pthread_barrier_wait(pthread_barrier_t *given) {
         wf_wait_enqueue(&waiter);
         if (wf_unlikely(wf_wait_sleep(&waiter, wf_wait_commit(&waiter), WF_NO_DEADLINE) !=
                         WF_WOKEN))
-            wf_wait_past_signals(&waiter, WF_NO_DEADLINE, false, abandon);
+            wf_wait_past_signals(&waiter, WF_NO_DEADLINE, false, wf_wait_abandon);
         wf_end(waiter.g);
         return 0;
     }

@@ -39,6 +39,13 @@ void wf_test_cancel(struct wf_g *g) {
     pthread_testcancel();
 }
 
+void wf_wait_abandon(void *argument) {
+    struct wf_waiter *waiter = argument;
+    wf_begin(waiter->g);
+    wf_wait_withdraw(waiter);
+    wf_end(waiter->g);
+}
+
 enum wf_wake wf_wait_past_signals(struct wf_waiter *waiter, struct wf_deadline deadline,
                                   bool cancellable, void (*abandon)(void *)) {
     struct wf_g *g = waiter->g;

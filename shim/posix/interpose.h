@@ -109,6 +109,8 @@ WF_PUBLIC void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int 
  * while handlers run; abandon(waiter) is called if one never returns, or on cancellation. */
 enum wf_wake wf_wait_past_signals(struct wf_waiter *waiter, struct wf_deadline deadline,
                                   bool cancellable, void (*abandon)(void *));
+/* The `abandon` for a waiter that has only to leave its queue. */
+void wf_wait_abandon(void *argument);
 
 /* Lets glibc record a real tid as the owner of a lock that other processes can see. */
 struct wf_identity {

@@ -20,7 +20,8 @@ static inline bool is_simplest(const struct wf_g *g, const pthread_mutex_t *mute
     return g && !wf_process.shaken && wf_mutex_kind(mutex) == PTHREAD_MUTEX_NORMAL;
 }
 
-int wf_mutex_contend(struct wf_g *g, pthread_mutex_t *mutex, struct wf_deadline deadline) {
+/* Takes the word of a private mutex that was not free. Returns 0 or ETIMEDOUT. */
+static int contend(struct wf_g *g, pthread_mutex_t *mutex, struct wf_deadline deadline) {
     for (;; g = wf_current()) {
         if (!g && !wf_awake()) return WF_REAL(pthread_mutex_lock)(mutex); /* a handler has forked */
         wf_begin(g);
@@ -47,7 +48,7 @@ static int acquire(struct wf_g *g, pthread_mutex_t *mutex, bool only_try, clocki
     if (!WF_BRIEFLY(g, wf_mutex_try(wf_mutex_word(mutex)))) {
         struct wf_deadline deadline;
         int error = only_try ? EBUSY : wf_posix_deadline(clock, time, &deadline);
-        if (error || (error = wf_mutex_contend(g, mutex, deadline))) return error;
+        if (error || (error = contend(g, mutex, deadline))) return error;
     }
     if (kind == PTHREAD_MUTEX_RECURSIVE) mutex->__data.__count = 1;
     return now_owned(mutex, tid);

@@ -23,9 +23,6 @@ static inline uint32_t *wf_mutex_word(pthread_mutex_t *mutex) {
     return (uint32_t *)&mutex->__data.__lock;
 }
 
-/* Takes the word of a private mutex that was not free. Returns 0 or ETIMEDOUT. */
-int wf_mutex_contend(struct wf_g *g, pthread_mutex_t *mutex, struct wf_deadline deadline);
-
 WF_PUBLIC __typeof__(pthread_mutex_lock) wf_pthread_mutex_lock, wf_pthread_mutex_trylock,
     wf_pthread_mutex_unlock;
 WF_PUBLIC __typeof__(pthread_mutex_timedlock) wf_pthread_mutex_timedlock;

@@ -23,8 +23,6 @@ WF_EXPORT(pthread_rwlock_unlock, __pthread_rwlock_unlock, "@GLIBC_2.2.5");
 _Static_assert(sizeof(pthread_rwlock_t) == 56 && offsetof(pthread_rwlock_t, __data.__flags) == 48,
                "glibc's ABI");
 
-#define TOO_MANY_READERS (1U << 31)
-
 static inline bool is_ours(struct wf_g *g, const pthread_rwlock_t *lock) {
     return wf_likely(wf_in_charge(g) && !lock->__data.__shared);
 }
@@ -54,7 +52,7 @@ static inline bool try_read(struct wf_g *g, pthread_rwlock_t *lock) {
 static WF_NOINLINE int wait_for(struct wf_g *g, pthread_rwlock_t *lock, bool write,
                                 struct wf_deadline deadline) {
     if (wf_load(&lock->__data.__cur_writer) == wf_tid_of(g)) return EDEADLK;
-    if (!write && wf_load(&lock->__data.__readers) & TOO_MANY_READERS) return EAGAIN;
+    if (!write && wf_load(&lock->__data.__readers) & WF_RW_FULL) return EAGAIN;
     enum wf_wake wake;
     do {
         wf_begin(g);
@@ -109,9 +107,9 @@ int wf_pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec 
 
 int wf_pthread_rwlock_tryrdlock(pthread_rwlock_t *lock) {
     if (!is_ours(wf_current(), lock)) return WF_REAL(pthread_rwlock_tryrdlock)(lock);
-    return try_read(wf_current(), lock)                          ? 0
-           : wf_load(&lock->__data.__readers) & TOO_MANY_READERS ? EAGAIN
-                                                                 : EBUSY;
+    return try_read(wf_current(), lock)                    ? 0
+           : wf_load(&lock->__data.__readers) & WF_RW_FULL ? EAGAIN
+                                                           : EBUSY;
 }
 
 int wf_pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {

@@ -147,7 +147,7 @@ static bool rewrite_locked(uintptr_t site) {
 
 /* A site that goes on trapping is tried again ever more rarely: its object may be a new one. */
 static bool is_due_locked(uintptr_t site) {
-    uint32_t traps = ++rewriter->traps[site * 0x9e3779b97f4a7c15UL >> (64 - SITE_BITS)];
+    uint32_t traps = ++rewriter->traps[wf_hash(site, SITE_BITS)];
     return traps >= 2 && !(traps & (traps - 1));
 }
 
