@@ -29,7 +29,9 @@ weft_SOURCES = \
 	cli/program.c cli/program.h \
 	cli/stats.c cli/stats.h \
 	cli/text.c cli/text.h \
-	shim/observe/waits.c
+	runtime/base/text.c \
+	shim/observe/waits.c \
+	shim/start/value.c
 
 from_bindir = $(relative_to)='$(bindir)'
 weft_CPPFLAGS = $(AM_CPPFLAGS) \

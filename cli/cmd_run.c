@@ -4,12 +4,12 @@
 #include "cli/number.h"
 #include "cli/preload.h"
 #include "cli/program.h"
+#include "shim/start/value.h"
 
 #include <error.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,18 +73,13 @@ static const struct argp ARGP = {
     .children = PRELOAD_OPTIONS,
 };
 
-static bool strict(void) {
-    const char *value = getenv("WEFT_STRICT");
-    return value && strcmp(value, "1") == 0;
-}
-
 int cmd_run(int argc, char **argv) {
     char **command;
     argp_parse(&ARGP, argc, argv, ARGP_IN_ORDER, NULL, &command);
     char *library = preload_library();
 
     struct obstacle obstacle = program_obstacle(command[0]);
-    if (strict()) program_refuse(obstacle);
+    if (wf_value_is_strict(getenv("WEFT_STRICT"))) program_refuse(obstacle);
     if (obstacle.reason) error(0, 0, "%s, so it runs on native threads", obstacle.reason);
 
     /* A static launcher still passes the preload on to its children. */

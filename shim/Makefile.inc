@@ -92,5 +92,7 @@ libshim_la_SOURCES = \
 	shim/start/hook.h \
 	shim/start/settings.c \
 	shim/start/settings.h \
+	shim/start/value.c \
+	shim/start/value.h \
 	shim/start/wake.c \
 	shim/start/wake.h

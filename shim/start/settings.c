@@ -5,25 +5,19 @@
 #include "runtime/base/text.h"
 #include "runtime/sched/sched.h"
 #include "shim/observe/observe.h"
+#include "shim/start/value.h"
 
 #include <limits.h>
 #include <sys/auxv.h>
-
-#define LONGEST_VALUE 64
 
 struct wf_settings wf_settings;
 
 struct variable {
     const char *name, *given;
-    char value[LONGEST_VALUE]; /* in lower case, without the spaces or quotes around it */
+    char value[WF_LONGEST_VALUE]; /* tidied */
 };
 
 static bool any_bad;
-
-static bool is_padding(char byte) {
-    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n' || byte == '"' ||
-           byte == '\'';
-}
 
 static char **entry_of(char **environment, const char *name) {
     for (; environment && *environment; environment++) {
@@ -40,23 +34,14 @@ static const char *look_up(char **environment, const char *name) {
 
 /* False if it is not set, or empty. */
 static bool find(struct variable *variable, char **environment, const char *name) {
-    const char *start = look_up(environment, name);
-    if (!start) return false;
     variable->name = name;
-    variable->given = start;
-    const char *end = wf_find(start, '\0');
-    while (start < end && is_padding(*start)) start++;
-    while (start < end && is_padding(end[-1])) end--;
-    wf_format(variable->value, sizeof variable->value, "%.*s", (int)(end - start), start);
-    if (end - start >= LONGEST_VALUE) variable->value[0] = '?'; /* cut short, it might pass */
-    for (char *c = variable->value; *c; c++)
-        if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
-    return start < end;
+    variable->given = look_up(environment, name);
+    return wf_value_tidy(variable->value, variable->given);
 }
 
 static void reject(const struct variable *variable, const char *accepted) {
-    wf_report("%s=%.*s is not valid: it takes %s", variable->name, LONGEST_VALUE, variable->given,
-              accepted);
+    wf_report("%s=%.*s is not valid: it takes %s", variable->name, WF_LONGEST_VALUE,
+              variable->given, accepted);
     any_bad = true;
 }
 
@@ -65,12 +50,8 @@ static bool read_number(const struct variable *variable, uint64_t *number) {
     return end && !*end;
 }
 
-/* 1, 0, or -1 for anything else. */
 static int read_switch(const struct variable *variable) {
-    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    for (size_t i = 0; i < wf_count(words); i++)
-        if (wf_equal(variable->value, words[i])) return (int)(i % 2);
-    return -1;
+    return wf_value_switch(variable->value);
 }
 
 static void read_shake(const struct variable *variable) {
@@ -134,7 +115,7 @@ void wf_settings_read(char **environment) {
     wf_settings.under_valgrind = contains(look_up(environment, "LD_PRELOAD"), "/vgpreload_core-");
     struct variable variable;
     if (find(&variable, environment, "WEFT_STRICT")) {
-        wf_settings.strict = read_switch(&variable);
+        wf_settings.strict = wf_value_is_strict(variable.given);
         if (read_switch(&variable) < 0) reject(&variable, "1 or 0");
     }
     uint64_t procs;

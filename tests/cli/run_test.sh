@@ -72,7 +72,19 @@ test_run_warns_of_a_static_program() {
         says 'static is statically linked, so it runs on native threads'
     done
     exits 126 weft run --strict ./static
-    WEFT_STRICT=1 exits 126 weft run ./static
+}
+
+# The library shows that it is strict by refusing a bad setting.
+test_run_reads_strict_as_the_library_does() {
+    compile static 'int main(void) { return 0; }' -static
+    for value in 1 on Yes TRUE ' yes ' '"1"' $'on\r' maybe; do
+        WEFT_STRICT=$value WEFT_PROCS=bad exits 2 weft run true
+        WEFT_STRICT=$value exits 126 weft run ./static
+    done
+    for value in '' ' ' 0 off No FALSE " '0' "; do
+        WEFT_STRICT=$value WEFT_PROCS=bad exits 0 weft run true
+        WEFT_STRICT=$value exits 0 weft run ./static
+    done
 }
 
 test_run_follows_scripts_to_their_interpreters() {
