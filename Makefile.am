@@ -15,18 +15,18 @@ dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE debian
+EXTRA_DIST = .clang-format .clang-tidy .flake8 debian scripts
 
 # The manual keeps its layout, so that its links hold.
-nobase_dist_doc_DATA = README.md CHANGELOG.md \
+nobase_dist_doc_DATA = README.md CHANGELOG.md LICENSE \
 	docs/api.md \
 	docs/architecture.md \
 	docs/bench.svg \
 	docs/compatibility.md \
-	docs/performance.md \
 	docs/contributing.md \
 	docs/debugging.md \
 	docs/install.md \
+	docs/performance.md \
 	docs/settings.md \
 	docs/testing.md
 
@@ -36,7 +36,6 @@ include api/Makefile.inc
 include cli/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
-include tests/unit/Makefile.inc
 
 dist-hook:
 	find '$(distdir)' -name __pycache__ -prune -exec rm -rf {} +

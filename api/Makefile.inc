@@ -21,4 +21,4 @@ libapi_la_SOURCES = \
 	api/waitgroup.c
 
 dist_man_MANS += docs/man/weft.h.3
-EXTRA_DIST += examples tests/api
+EXTRA_DIST += examples

@@ -35,5 +35,4 @@ EXTRA_DIST += \
 	bench/go/main.go \
 	bench/go/measure.go \
 	bench/go/sync.go \
-	bench/go/wait.go \
-	scripts/bench-report
+	bench/go/wait.go

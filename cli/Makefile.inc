@@ -55,15 +55,16 @@ CLEANFILES += gdb-commands.py
 gdb-commands.py: cli/gdb/commands.py
 	$(AM_V_GEN)cp $(srcdir)/cli/gdb/commands.py $@
 autoload = $(datadir)/gdb/auto-load$(libdir)
+autoload_script = $(autoload)/libweft.so.0.0.0-gdb.py
 install-data-hook:
 	$(MKDIR_P) '$(DESTDIR)$(autoload)'
 	ln -sfr '$(DESTDIR)$(bindir)/weft' '$(DESTDIR)$(pkglibexecdir)/weft'
-	ln -sfr '$(DESTDIR)$(pkglibexecdir)/gdb-commands.py' '$(DESTDIR)$(autoload)/libweft.so.0.0.0-gdb.py'
+	ln -sfr '$(DESTDIR)$(pkglibexecdir)/gdb-commands.py' '$(DESTDIR)$(autoload_script)'
 uninstall-hook:
-	rm -f '$(DESTDIR)$(pkglibexecdir)/weft' '$(DESTDIR)$(autoload)/libweft.so.0.0.0-gdb.py'
+	rm -f '$(DESTDIR)$(pkglibexecdir)/weft' '$(DESTDIR)$(autoload_script)'
 
 dist_man_MANS += docs/man/weft.1
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = cli/completion/weft
 
-EXTRA_DIST += scripts/package scripts/try tests/cli tests/tools cli/gdb/commands.py
+EXTRA_DIST += cli/gdb/commands.py

@@ -6,8 +6,7 @@ tests_stress_stress_SOURCES = tests/stress/main.c tests/stress/locks.c tests/str
 tests_stress_stress_CFLAGS = $(AM_CFLAGS) -Wno-unused-parameter -pthread
 tests_stress_stress_LDFLAGS = -Wl,-z,now
 
-EXTRA_DIST += tests/cases tests/programs .clang-format .clang-tidy .flake8 \
-	scripts/setup scripts/check scripts/suite scripts/programs scripts/lib
+EXTRA_DIST += tests/api tests/cases tests/cli tests/model tests/programs tests/tools
 
 include tests/trust/Makefile.inc
-EXTRA_DIST += tests/model
+include tests/unit/Makefile.inc

@@ -1,4 +1,4 @@
-/* What the test programs of weft.h share. Each takes a seed as its argument. */
+/* What the test programs of weft.h share. The random ones take a seed as their argument. */
 #ifndef WEFT_TESTS_API_EXPECT_H
 #define WEFT_TESTS_API_EXPECT_H
 

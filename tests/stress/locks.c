@@ -164,8 +164,7 @@ void time_out(struct worker *w) {
 
 enum { MAX_LAPS = 4000 };
 
-/* Two threads pass a count back and forth: one way by condition variable, the other by semaphore.
- */
+/* Two threads pass a count: out by condition variable, and back by semaphore. */
 struct baton {
     pthread_mutex_t mutex;
     pthread_cond_t passed;
