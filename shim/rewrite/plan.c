@@ -20,6 +20,7 @@ enum kind {
 #define LOAD_R11_LENGTH 7
 #define GATE_CALL_LENGTH 13
 #define LONGEST_PATH 24
+#define FUNCTION_ALIGNMENT 16
 
 static enum kind kind_of(const ZydisDecodedInstruction *in) {
     switch (in->mnemonic) {
@@ -110,6 +111,7 @@ static void resolve_branches(struct wf_plan *plan, size_t size) {
             in->target = (int32_t)low;
         else
             all[low].entered_within = true;
+        if (all[low].kind == PADDING) all[low].kind = DEAD_END; /* a trap that is meant */
     }
 }
 
@@ -138,15 +140,17 @@ static bool extend_paths(struct wf_plan *plan) {
     return extended;
 }
 
-/* Takes five bytes of padding that a short jump at `in` can reach. Padding that code could fall
- * into is left alone. */
+/* Takes five bytes of padding that a short jump at `in` can reach. A byte that code could fall
+ * into is left alone, and so is a last one that could be the start of the next function. */
 static void find_detour(struct wf_plan *plan, struct wf_instruction *in) {
     struct wf_instruction *all = plan->instructions;
     for (uint32_t i = 1, run = 0; i < plan->count; i++) {
         run = all[i].kind == PADDING && (run || !falls_through(&all[i - 1])) ? run + 1 : 0;
         int64_t distance =
             (int64_t)all[i].offset - (WF_JUMP_LENGTH - 1) - in->offset - WF_SHORT_JUMP_LENGTH;
-        if (run < WF_JUMP_LENGTH || distance != (int8_t)distance) continue;
+        if (run < WF_JUMP_LENGTH || distance != (int8_t)distance ||
+            start_of(plan, &all[i]) % FUNCTION_ALIGNMENT == 0)
+            continue;
         for (uint32_t used = 0; used < WF_JUMP_LENGTH; used++) all[i - used].kind = DEAD_END;
         in->detour = (int8_t)distance;
         return;
@@ -272,6 +276,11 @@ void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction
         out[0] = WF_OPCODE_SHORT_JUMP, out[1] = (uint8_t)in->detour;
     else
         wf_encode_jump(out, start_of(plan, in), trampoline + in->copy_at);
+}
+
+void wf_plan_detour_jump(const struct wf_plan *plan, const struct wf_instruction *in,
+                         uintptr_t trampoline, uint8_t out[WF_JUMP_LENGTH]) {
+    wf_encode_jump(out, wf_detour_address(plan, in), trampoline + in->copy_at);
 }
 
 uintptr_t wf_find_boundary(const uint8_t *code, size_t size, size_t limit) {

@@ -65,6 +65,10 @@ size_t wf_plan_emit(const struct wf_plan *plan, uint8_t *out, uintptr_t address,
 void wf_plan_replacement(const struct wf_plan *plan, const struct wf_instruction *in,
                          uintptr_t trampoline, uint8_t *out);
 
+/* Writes the long jump of an instruction's detour. */
+void wf_plan_detour_jump(const struct wf_plan *plan, const struct wf_instruction *in,
+                         uintptr_t trampoline, uint8_t out[WF_JUMP_LENGTH]);
+
 /* How many of these bytes are whole instructions. */
 size_t wf_whole_instructions(const uint8_t *code, size_t size);
 

@@ -109,8 +109,7 @@ static void replace_instructions(const struct wf_plan *plan, uintptr_t trampolin
             const struct wf_instruction *in = &plan->instructions[i];
             if (!in->replaced && !in->detour) continue;
             if (in->detour && !step) /* nothing runs there yet */
-                wf_encode_jump((uint8_t *)wf_detour_address(plan, in), wf_detour_address(plan, in),
-                               trampoline + in->copy_at);
+                wf_plan_detour_jump(plan, in, trampoline, (uint8_t *)wf_detour_address(plan, in));
             uint8_t *at = (uint8_t *)(plan->address + in->offset), jump[WF_LONGEST_INSTRUCTION];
             wf_plan_replacement(plan, in, trampoline, jump);
             if (step == 1)

@@ -8,4 +8,4 @@ check_PROGRAMS += tests/trust/decisions
 tests_trust_decisions_SOURCES = tests/trust/decisions.c shim/rewrite/function.c shim/rewrite/plan.c
 tests_trust_decisions_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
 tests_trust_decisions_LDADD = libruntime.la $(ZYDIS_LIBS)
-EXTRA_DIST += tests/trust/against-objdump
+EXTRA_DIST += tests/trust/against-objdump tests/trust/padding.S

@@ -5,7 +5,9 @@
  *
  *   site ADDRESS {covered|left}
  *   instruction ADDRESS LENGTH      each one of the function, the first time that it is met
- *   copy ADDRESS COPY {kept|replaced}
+ *   copy ADDRESS COPY
+ *   replacement ADDRESS COPY BYTES  what is written over an instruction
+ *   detour ADDRESS BYTES            what is written into padding
  *   trampoline ADDRESS BYTES */
 #include "shim/rewrite/function.h"
 #include "shim/rewrite/plan.h"
@@ -38,6 +40,22 @@ static void load(const char *path) {
     }
 }
 
+static void print_bytes(const uint8_t *bytes, size_t count) {
+    for (size_t i = 0; i < count; i++) printf("%02x", bytes[i]);
+    printf("\n");
+}
+
+static void print_changes(const struct wf_instruction *in) {
+    uint8_t bytes[WF_LONGEST_INSTRUCTION];
+    wf_plan_replacement(&plan, in, trampoline, bytes);
+    printf("replacement %lx %lx ", plan.address + in->offset, trampoline + in->copy_at);
+    print_bytes(bytes, in->length);
+    if (!in->detour) return;
+    wf_plan_detour_jump(&plan, in, trampoline, bytes);
+    printf("detour %lx ", wf_detour_address(&plan, in));
+    print_bytes(bytes, WF_JUMP_LENGTH);
+}
+
 static void print_plan(void) {
     static uint8_t bytes[WF_TRAMPOLINE_BYTES];
     static struct wf_origin origins[3 * WF_PLAN_COPIES];
@@ -46,12 +64,11 @@ static void print_plan(void) {
          in++) {
         printf("instruction %lx %x\n", plan.address + in->offset, in->length);
         if (in->copied)
-            printf("copy %lx %lx %s\n", plan.address + in->offset, trampoline + in->copy_at,
-                   in->replaced ? "replaced" : "kept");
+            printf("copy %lx %lx\n", plan.address + in->offset, trampoline + in->copy_at);
+        if (in->replaced || in->detour) print_changes(in);
     }
     printf("trampoline %lx ", trampoline);
-    for (size_t i = 0; i < plan.trampoline_size; i++) printf("%02x", bytes[i]);
-    printf("\n");
+    print_bytes(bytes, plan.trampoline_size);
     trampoline += plan.trampoline_size;
 }
 
