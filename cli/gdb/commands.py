@@ -6,14 +6,22 @@ an unwinder that makes it the caller of the newest frame.
 """
 import json
 import os
+import re
+import struct
 import subprocess
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, Iterator, NamedTuple
 
 import gdb  # type: ignore
 from gdb.unwinder import Unwinder, register_unwinder  # type: ignore
 
 Thread = dict[str, Any]
 COMMAND = os.path.join(os.path.dirname(os.path.realpath(__file__)), "weft")
+PAGE = 4096
+PAGES_AT_ONCE = 256
+PT_LOAD, PF_W = 1, 2
+# The top byte of a page's entry in /proc/PID/pagemap. A guard region counts as swapped.
+SWAPPED = re.compile(rb"[\x40-\x7f]")
+RUN_IN_USE = re.compile(rb"[\x80-\xff]{1,%d}|[\x40-\x7f]" % PAGES_AT_ONCE)
 
 
 def read_threads() -> list[Thread]:
@@ -35,7 +43,10 @@ def read_threads() -> list[Thread]:
             except (gdb.MemoryError, OverflowError):
                 reader.stdin.write(b"n")
             reader.stdin.flush()
-        raise gdb.GdbError(reader.stderr.read().decode(errors="replace").strip())
+        why = reader.stderr.read().decode(errors="replace").strip()
+        if "damaged" in why and inferior.connection.type == "core":
+            why += "\nIf gdb wrote this core, write it with 'gcore' in 'weft gdb --pid PID'."
+        raise gdb.GdbError(why)
 
 
 def find_thread(word: str) -> Thread:
@@ -151,6 +162,49 @@ Leave it before stepping: the frames above the newest are that thread's."""
         gdb.execute("frame")
 
 
+def writable_segments(core: BinaryIO) -> Iterator[tuple[int, int, int]]:
+    """The file offset, address and size of each."""
+    table, entry_size, count = struct.unpack("<32xQ14xHH", os.pread(core.fileno(), 58, 0))
+    for index in range(count):
+        entry = os.pread(core.fileno(), 40, table + index * entry_size)
+        kind, flags, offset, address, size = struct.unpack("<IIQQ8xQ", entry)
+        if kind == PT_LOAD and flags & PF_W:
+            yield offset, address, size
+
+
+def complete_core(path: str, inferior: Any) -> None:
+    with open(path, "r+b") as core, open(f"/proc/{inferior.pid}/pagemap", "rb") as pagemap:
+        for offset, address, size in writable_segments(core):
+            pagemap.seek(address // PAGE * 8)
+            states = pagemap.read(size // PAGE * 8)[7::8]
+            for run in RUN_IN_USE.finditer(states if SWAPPED.search(states) else b""):
+                start = run.start() * PAGE
+                try:
+                    data = inferior.read_memory(address + start, len(run[0]) * PAGE)
+                except gdb.MemoryError:
+                    continue
+                core.seek(offset + start)
+                core.write(data)
+
+
+class Gcore(gdb.Command):  # type: ignore
+    """Save a core file with the current state of the debugged process.
+Usage: gcore [FILE]
+'generate-core-file' gives up on a mapping at its first guard region, and so loses the stacks of
+weft's threads. This runs it, then adds what it left out."""
+
+    def invoke(self, argument: str, _from_tty: bool) -> None:
+        inferior = gdb.selected_inferior()
+        path = argument.strip() or f"core.{inferior.pid}"
+        try:
+            gdb.execute(f"generate-core-file {path}")
+            if inferior.connection.type == "native":
+                complete_core(os.path.expanduser(path), inferior)
+                print("weft has added the memory that lies behind guard regions.")
+        except (gdb.error, OSError) as error:
+            raise gdb.GdbError(str(error)) from None
+
+
 # `weft gdb` and auto-loading may both bring the script in.
 if "GRAFT" not in globals():
     GRAFT = Graft()
@@ -161,3 +215,4 @@ if "GRAFT" not in globals():
     Weft("weft", gdb.COMMAND_STACK, gdb.COMPLETE_NONE, True)
     Backtrace("weft bt", gdb.COMMAND_STACK)
     Select("weft thread", gdb.COMMAND_STACK)
+    Gcore("gcore", gdb.COMMAND_FILES, gdb.COMPLETE_FILENAME)

@@ -22,20 +22,35 @@ test_gdb_shows_any_thread_of_a_live_process() {
     says "there is no thread '1'"
 }
 
-test_gdb_reads_a_core_file() {
+# core_is_whole COMMAND...: the command writes zoo.core from the process $pid.
+core_is_whole() {
     build zoo
-    ulimit -c unlimited
     start ./zoo
     local tid
     tid=$(weft stacks --json "$pid" | jq '.threads[] | select(.name == "locker").tid')
-    kill -ABRT "$pid"
-    exits 134 wait "$pid"
-    mv core* zoo.core # the kernel's core_pattern must be its default
+    "$@"
     exits 0 weft gdb --batch --core zoo.core -e 'info weft' -e 'weft bt all' \
         -e "weft thread $tid" -e 'frame function want_mutex' -e 'print clue' ./zoo
     shows "thread $tid \"locker\": mutex 0x[0-9a-f]+, held by thread $pid"
     for function in want_mutex want_signal doze spin; do shows "^#.* $function \("; done
     shows '= 42$'
+}
+
+dump_by_kernel() {
+    kill -ABRT "$pid"
+    exits 134 wait "$pid"
+    mv core* zoo.core # the kernel's core_pattern must be its default
+}
+
+test_gdb_reads_a_core_file() {
+    ulimit -c unlimited
+    core_is_whole dump_by_kernel
+}
+
+dump_by_gdb() { exits 0 weft gdb --batch --pid "$pid" -e 'gcore zoo.core'; }
+
+test_gdb_reads_its_own_core_file() {
+    core_is_whole dump_by_gdb
 }
 
 test_installed_script_is_auto_loaded() {
@@ -50,6 +65,11 @@ test_installed_script_is_auto_loaded() {
     eventually grep -q 'in save at' log
     exits 0 gdb --batch -iex "set auto-load scripts-directory $PWD/scripts" \
         -iex 'set auto-load safe-path /' --pid "$pid" -ex 'info weft'
+    shows '"spender": mutex'
+    # These are the options that the gcore program gives gdb.
+    exits 0 gdb --nx --batch --readnever -iex "set auto-load scripts-directory $PWD/scripts" \
+        -iex 'set auto-load safe-path /' -ex "attach $pid" -ex 'gcore bank.core' -ex detach
+    exits 0 weft gdb --batch --core bank.core -e 'info weft' ./bank
     shows '"spender": mutex'
 }
 
