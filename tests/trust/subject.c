@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { THREADS = 40, SLEEPERS = 300, EXCHANGES = 4, STOPS = 30 };
+enum { THREADS = 40, SLEEPERS = 300, EXCHANGES = 4, STOPS = 30, TIMERS = 600, LONG_SLEEP_MS = 200 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
@@ -124,6 +124,23 @@ static void work(void) {
     crowd(SLEEPERS);
 }
 
+static void *sleep_long(void *unused) {
+    witness();
+    double began = now();
+    nap(LONG_SLEEP_MS);
+    CHECK(now() - began >= LONG_SLEEP_MS / 1e3, "a sleep ended early");
+    return unused;
+}
+
+/* Enough at once for a timer heap to grow twice. */
+static void many_timers(void) {
+    static pthread_t threads[TIMERS];
+    int started = 0;
+    for (int i = 0; i < TIMERS; i++)
+        started += try_start(&threads[started], 64 << 10, sleep_long, 0);
+    join_all(threads, started);
+}
+
 static void stop_and_continue(long parent) {
     for (int i = 0; i < STOPS; i++) {
         MUST(kill((pid_t)parent, SIGSTOP));
@@ -171,6 +188,7 @@ static void take(const char *step) {
         const char *name;
         void (*run)(void);
     } steps[] = {{"work", work},
+                 {"timers", many_timers},
                  {"stops", work_between_stops},
                  {"mlockall", lock_memory},
                  {"mdwe", forbid_writable_text},
