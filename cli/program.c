@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include "cli/fail.h"
+#include "shim/start/sanitizer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,20 +76,24 @@ static const char *elf_linker(Elf *elf) {
     return NULL;
 }
 
-/* A sanitizer's runtime is imported, or linked in and exported. */
+/* A sanitizer's runtime is imported, or linked in. */
 static bool uses_sanitizer(Elf *elf) {
     GElf_Shdr header;
     GElf_Sym symbol;
+    bool has_hook = false, wraps_threads = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM) continue;
         for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
             const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            if (name && GELF_ST_BIND(symbol.st_info) != STB_WEAK &&
+            if (!name) continue;
+            if (GELF_ST_BIND(symbol.st_info) != STB_WEAK &&
                 fnmatch("__[altm]san_init", name, 0) == 0)
                 return true;
+            has_hook |= strcmp(name, WF_SANITIZER_HOOK) == 0;
+            wraps_threads |= strcmp(name, "pthread_create") == 0 && symbol.st_shndx != SHN_UNDEF;
         }
     }
-    return false;
+    return has_hook && wraps_threads;
 }
 
 static struct obstacle obstacle(const char *path, const char *fact, bool foreign,

@@ -90,6 +90,8 @@ libshim_la_SOURCES = \
 	shim/start/cpus.h \
 	shim/start/hook.c \
 	shim/start/hook.h \
+	shim/start/sanitizer.c \
+	shim/start/sanitizer.h \
 	shim/start/settings.c \
 	shim/start/settings.h \
 	shim/start/value.c \

@@ -1,6 +1,7 @@
 #include "shim/posix/interpose.h"
 
 #include "runtime/base/report.h"
+#include "runtime/base/text.h"
 #include "shim/core/shared_memory.h"
 #include "shim/start/wake.h"
 
@@ -11,8 +12,15 @@
 extern struct wf_real __start_wf_reals[], __stop_wf_reals[];
 #pragma GCC visibility pop
 
+/* A later library's wrapper has no version, so dlvsym passes it over. That suits a lock, which two
+ * implementations cannot share, unless weft's will never be used. */
+static bool goes_to_wrappers(const char *name) {
+    return wf_cannot_wake() || wf_equal(name, "pthread_create") || wf_equal(name, "thrd_create");
+}
+
 void *wf_real_resolve(struct wf_real *real) {
     void *function = dlvsym(RTLD_NEXT, real->name, real->version);
+    if (function && goes_to_wrappers(real->name)) function = dlsym(RTLD_NEXT, real->name);
     if (!function) function = dlvsym(RTLD_DEFAULT, real->name, real->version);
     if (!function) wf_fatal("libc has no %s", real->name);
     wf_store(&real->function, function);

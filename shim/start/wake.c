@@ -13,6 +13,7 @@
 #include "shim/signal/signal.h"
 #include "shim/start/cpus.h"
 #include "shim/start/hook.h"
+#include "shim/start/sanitizer.h"
 #include "shim/start/settings.h"
 
 #include <dlfcn.h>
@@ -33,11 +34,6 @@
 #endif
 #define RSEQ_ORIGINAL_SIZE 32
 #define RSEQ_UNREGISTER 1
-
-#pragma GCC visibility push(default)
-extern void __asan_init(void) __attribute__((weak)), __tsan_init(void) __attribute__((weak)),
-    __msan_init(void) __attribute__((weak)), __lsan_do_leak_check(void) __attribute__((weak));
-#pragma GCC visibility pop
 
 /* Written only while the process has one thread. A fork child inherits it all. */
 static struct {
@@ -201,7 +197,7 @@ void wf_start(char **environment) {
     wf_observe_init();
     if (wf_settings.under_valgrind)
         state.obstacle = "the program runs under Valgrind";
-    else if (__asan_init || __tsan_init || __msan_init || __lsan_do_leak_check)
+    else if (wf_has_sanitizer())
         state.obstacle = "the program uses a sanitizer";
     else if (!__libc_single_threaded)
         state.obstacle = "the program had threads before weft was loaded";
@@ -212,6 +208,10 @@ void wf_start(char **environment) {
     state.inherited_filters = count_filters();
     state.create = wf_hook(in_libc("pthread_create", "GLIBC_2.34"), create);
     if (!state.create) state.obstacle = UNWRITABLE;
+}
+
+bool wf_cannot_wake(void) {
+    return state.obstacle;
 }
 
 void wf_before_create(void) {

@@ -8,6 +8,9 @@
 /* The library's constructor. */
 void wf_start(char **environment);
 
+/* Whether the constructor has already settled for native threads. */
+bool wf_cannot_wake(void);
+
 /* For the interposed pthread_create. Where libc's could not be hooked, this is what tells the user.
  */
 void wf_before_create(void);

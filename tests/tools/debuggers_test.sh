@@ -101,6 +101,9 @@ test_doctor_says_why_not_and_what_to_do() {
     compile checked 'int main(void) { return 0; }' -fsanitize=address
     exits 1 weft doctor ./checked
     shows 'without -fsanitize'
+    compile linked_in 'int main(void) { return 0; }' -fsanitize=address -static-libasan
+    exits 1 weft doctor ./linked_in
+    shows 'without -fsanitize'
     exits 1 weft doctor ./absent
     shows 'absent is missing'
     WEFT_PROCS=0 exits 1 weft doctor

@@ -2,7 +2,7 @@
 check_PROGRAMS += tests/trust/inject tests/trust/lost_update tests/trust/properties \
 	tests/trust/refuse tests/trust/subject
 tests_trust_properties_SOURCES = tests/trust/properties.c tests/trust/restrict.h
-EXTRA_DIST += tests/trust/run
+EXTRA_DIST += tests/trust/run tests/trust/sanitized.c tests/trust/wrapper.c
 
 check_PROGRAMS += tests/trust/decisions
 tests_trust_decisions_SOURCES = tests/trust/decisions.c shim/rewrite/function.c shim/rewrite/plan.c
