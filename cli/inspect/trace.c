@@ -75,7 +75,9 @@ uint64_t trace_write(FILE *out) {
     unsigned procs;
     target_get(&procs, &target.view.sched->config.procs, sizeof procs);
 
-    fputs("{\"displayTimeUnit\": \"ns\", \"otherData\": ", out);
+    /* Without highres-ticks, Chrome's viewer takes a trace in nanoseconds for a coarse one. */
+    fputs("{\"displayTimeUnit\": \"ns\", \"metadata\": {\"highres-ticks\": true}", out);
+    fputs(", \"otherData\": ", out);
     display_json_part(
         json_pack("{sI sI}", "events", (json_int_t)count, "dropped_events", (json_int_t)dropped),
         out);
