@@ -1,6 +1,7 @@
 """What the Python scripts share: packages, the cache, the preload and child processes."""
 
 import argparse
+import hashlib
 import os
 import re
 import resource
@@ -9,7 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +46,11 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
+def fingerprint(recipe: str, *packages: str) -> str:
+    """For a cache folder's name. It changes with the recipe and with the packages' versions."""
+    return hashlib.sha256((sh("dpkg-query", "-W", *packages) + recipe).encode()).hexdigest()[:10]
+
+
 def regex(text: str) -> re.Pattern[str]:
     """An argparse type."""
     try:
@@ -58,6 +64,21 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"'{text}' is not a positive whole number")
     return int(text)
+
+
+def parser_with_preload(description: str | None, native_help: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    under = parser.add_mutually_exclusive_group().add_argument
+    under("--preload", metavar="LIB", type=Path, help="the library (default: the one in build/)")
+    under("--native", action="store_true", help=native_help)
+    return parser
+
+
+def exit_with(main: Callable[[], int]) -> None:
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 def preload_env(library: Path | None) -> Env:
