@@ -3,11 +3,13 @@
 #include "tests/unit/unit.h"
 
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1
-#define LOAD_NUMBER "\xb8\x6e\0\0\0" /* mov $SYS_getppid, %eax */
+#define LOAD_NUMBER "\xb8\x6e\0\0\0"    /* mov $SYS_getppid, %eax */
+#define LOAD_BRIEFLY "\x31\xc0\xb0\x6e" /* xor %eax, %eax; mov $SYS_getppid, %al */
 #define SYSCALL "\x0f\x05"
+#define PADDING "\xcc\xcc\xcc\xcc\xcc"
 #define MOST_PIECES 24
 
-static long gate_calls __attribute__((used));
+static long gate_calls __attribute__((used)), detours;
 void counting_gate(void);
 __asm__(".pushsection .text\n"
         "counting_gate: mov gate_calls(%rip), %rcx; lea 1(%rcx), %rcx; mov %rcx, gate_calls(%rip)\n"
@@ -16,7 +18,7 @@ __asm__(".pushsection .text\n"
 
 static struct wf_plan plan;
 static struct wf_origin origins[3 * WF_PLAN_COPIES];
-static size_t origin_count, size;
+static size_t origin_count, size, padding_start;
 static uint8_t *code, *trampoline; /* the function, with data just before it */
 
 static void set_up(void) {
@@ -43,8 +45,14 @@ static bool rewrite(void) {
     origin_count =
         wf_plan_emit(&plan, trampoline, (uintptr_t)trampoline, (uintptr_t)counting_gate, origins);
     REQUIRE(origin_count);
-    for (struct wf_instruction *in = plan.instructions; in < plan.instructions + plan.count; in++)
-        if (in->replaced) wf_plan_replacement(&plan, in, (uintptr_t)trampoline, code + in->offset);
+    for (struct wf_instruction *in = plan.instructions; in < plan.instructions + plan.count; in++) {
+        if (in->replaced || in->detour)
+            wf_plan_replacement(&plan, in, (uintptr_t)trampoline, code + in->offset);
+        if (in->detour)
+            wf_plan_detour_jump(&plan, in, (uintptr_t)trampoline,
+                                (uint8_t *)wf_detour_address(&plan, in));
+        detours += in->detour != 0;
+    }
     return true;
 }
 
@@ -61,6 +69,7 @@ static const struct {
     {BYTES(LOAD_NUMBER "\x85\xff\x75\x01\xc3" SYSCALL "\xc3"), 1},
     /* a loop of short instructions, whose later rounds trap: dec %edi; jnz */
     {BYTES(LOAD_NUMBER "\x6a\x6e\x58" SYSCALL "\xff\xcf\x75\xf7\xc3"), 1},
+    {BYTES(LOAD_BRIEFLY SYSCALL "\xc3" PADDING), 1},
     {BYTES("\x6a\x6e\x58" SYSCALL "\xc3"), -1},             /* nothing is long enough */
     {BYTES("\xb8" SYSCALL "\0\0\xc3"), -1},                 /* only an operand looks like one */
     {BYTES("\xeb\x01\x41" LOAD_NUMBER SYSCALL "\xc3"), -1}, /* a jump over a prefix */
@@ -90,6 +99,7 @@ static void make_random_function(void) {
         {BYTES("\x48\x03\x15...."), DATA},                            /* add data(%rip), %rdx */
         {BYTES("\x6a\x6e\x58" SYSCALL "\x48\x8d\x14\x50"), NOTHING},  /* lea (%rax,%rdx,2), %rdx */
         {BYTES(LOAD_NUMBER SYSCALL), NOTHING},
+        {BYTES(LOAD_BRIEFLY SYSCALL), NOTHING},
         {BYTES("\x0f\x82...."), NEAR},
         {BYTES("\xe9...."), NEAR},
         {BYTES("\x78."), SHORT},
@@ -105,6 +115,8 @@ static void make_random_function(void) {
         ends[i] = size;
     }
     add(BYTES("\x48\x8d\x04\x3a\xc3")); /* lea (%rdx,%rdi), %rax; ret */
+    padding_start = size;
+    for (size_t n = random_below(16); n--;) add(BYTES("\xcc"));
     for (size_t i = 0; i < count; i++) {
         size_t target = ends[i + random_below((uint64_t)wf_min((int64_t)(count - i), 6))];
         if (pieces[chosen[i]].last_field == DATA) set_distance(ends[i], -8);
@@ -121,10 +133,12 @@ START_TEST(random_functions_compute_the_same) {
         if (!rewrite()) continue;
         for (int i = 0; i < 4; i++) REQUIRE(run(arguments[i]) == results[i]);
         for (size_t i = 0; i < origin_count; i++)
-            REQUIRE(origins[i].copy - (uintptr_t)trampoline < plan.trampoline_size &&
+            REQUIRE((origins[i].copy - (uintptr_t)trampoline < plan.trampoline_size ||
+                     origins[i].copy - (uintptr_t)code - padding_start < size - padding_start) &&
                     origins[i].original - (uintptr_t)code < size);
     }
     ck_assert_int_gt(gate_calls, rounds(3000));
+    ck_assert_int_gt(detours, rounds(100));
 }
 
 /* A site that is reached by a path which was not found goes on trapping, and is planned again. */
@@ -137,7 +151,7 @@ START_TEST(rewritten_function_keeps_its_instruction_boundaries) {
         uint32_t found = 0;
         for (uint32_t i = 0; i < again.count && found < plan.count; i++)
             found += again.instructions[i].offset == plan.instructions[found].offset;
-        REQUIRE(found == plan.count);
+        REQUIRE(found >= plan.count - (size - padding_start));
     }
 }
 
@@ -160,7 +174,7 @@ START_TEST(boundary_search_lands_on_an_instruction) {
 START_TEST(any_bytes_are_planned_within_bounds) {
     static const char *const words[] = {
         SYSCALL, "\xb8....", "\x90", "\x75\xf0", "\xe9....", "\x48\x8b\x05....",
-        "\x66",  "\xf2",     "\xc3", NULL};
+        "\x66",  "\xf2",     "\xc3", PADDING,    NULL};
     uint8_t *input_end = fenced_pages(WF_PAGE) + WF_PAGE;
     uint8_t *output_end = fenced_pages(3 * WF_PAGE) + 3 * WF_PAGE;
     long planned = 0;
