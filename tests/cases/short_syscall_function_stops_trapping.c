@@ -1,7 +1,9 @@
 /* A function like Go's Syscall6, with no unwind table and no long instruction, gives the right
- * results while many threads call it, and under weft soon stops trapping. */
+ * results while many threads call it, and under weft soon stops trapping. Without membarrier no
+ * code can be changed safely, so there it must go on trapping. */
 #include "case.h"
 #include <dlfcn.h>
+#include <linux/membarrier.h>
 
 enum { N = 4, CALLS = 20000 };
 
@@ -26,8 +28,10 @@ int main(void) {
     join_all(t, N);
     long (*counter)(const char *) = (long (*)(const char *))dlsym(RTLD_DEFAULT, "weft_counter");
     if (!counter) return pass();
+    int can_rewrite = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0) > 0;
     long before = counter("traps");
     caller(NULL);
-    CHECK(counter("traps") - before < 10, "%ld calls trapped", counter("traps") - before);
+    long trapped = counter("traps") - before;
+    CHECK(can_rewrite ? trapped < 10 : trapped >= CALLS, "%ld calls trapped", trapped);
     return pass();
 }
