@@ -23,6 +23,7 @@ static bool park_in_place(struct wf_g *g, int64_t when) {
     WF_RECORD(stop, g->m, NULL);
     bool expired = !wf_note_sleep(&g->m->note, when);
     if (expired && !wf_unpark(g)) wf_note_sleep(&g->m->note, WF_NEVER); /* a waker has it */
+    if (expired) WF_RECORD(ready, NULL, g);
     g->yielded = false;
     WF_RECORD(run, g->m, g, wf_stamp());
     return expired;

@@ -20,6 +20,15 @@ test_statistics_count_what_happened() {
     json_holds '.delay_ns | .samples >= 10000 and .p50 <= .p99 and .p99 <= .max and .max > 0' off
 }
 
+test_a_bound_threads_sleep_is_no_scheduling_delay() {
+    compile sleeper '#include <pthread.h>
+        #include <unistd.h>
+        static void *sleep_bound(void *unused) { usleep(1000), nice(1), usleep(900000); return 0; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, sleep_bound, 0); pthread_join(t, 0); }'
+    exits 0 weft run --stats=s ./sleeper
+    json_holds '.bound == {scheduling: 1} and .delay_ns.max < 800000000' s
+}
+
 test_children_add_their_pid() {
     build relay
     WEFT_STATS=s WEFT_TRACE=t LD_PRELOAD=$(library) exits 7 ./relay 10 "'$PWD/relay' 2000; true"
