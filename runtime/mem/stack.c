@@ -85,7 +85,7 @@ struct wf_stack *wf_stack_find(const void *address) {
 
 static bool is_limited(int resource) {
     struct rlimit limit = {0};
-    wf_sys(getrlimit, resource, &limit);
+    wf_sys(prlimit64, 0, resource, NULL, &limit);
     return limit.rlim_cur != RLIM_INFINITY;
 }
 

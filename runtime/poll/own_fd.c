@@ -68,13 +68,15 @@ static long open_all(void) {
 }
 
 long wf_own_open(void) {
-    /* Where the hard limit allows, take numbers above the soft one: the program loses none. */
+    /* Where the hard limit allows, take numbers above the soft one: the program loses none.
+     * glibc starts with prlimit64, so seccomp filters that forbid setrlimit allow it. */
     struct rlimit limit = {0};
-    wf_sys(getrlimit, RLIMIT_NOFILE, &limit);
+    wf_sys(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
     struct rlimit raised = {PREFERRED_FD + ROOM, limit.rlim_max};
-    bool restore = limit.rlim_cur < raised.rlim_cur && !wf_sys(setrlimit, RLIMIT_NOFILE, &raised);
+    bool restore =
+        limit.rlim_cur < raised.rlim_cur && !wf_sys(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL);
     long error = open_all();
-    if (restore) wf_sys(setrlimit, RLIMIT_NOFILE, &limit);
+    if (restore) wf_sys(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
     if (error) wf_own_close();
     return error;
 }

@@ -201,7 +201,6 @@ static inline void wf_netpoll(struct wf_m *m, struct wf_list *claimed) {
 void wf_sysmon_run(struct wf_m *m);
 void wf_sysmon_by(int64_t when);
 void wf_sysmon_rouse(void);
-void wf_sysmon_set_eager(bool eager);
 
 /* Call after making work that only sysmon might notice. */
 static inline void wf_sysmon_watch(void) {

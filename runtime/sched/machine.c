@@ -25,7 +25,6 @@ struct mapping {
     char signal_stack[SIGNAL_STACK_SIZE];
     struct wf_m m;
     void (*body)(struct wf_m *);
-    bool child_of_sysmon;
 };
 
 static WF_STATE struct {
@@ -121,7 +120,6 @@ long wf_m_take_task(struct wf_m *m) {
 static void start(void *argument) {
     struct wf_m *m = argument;
     struct mapping *mapping = mapping_of(m);
-    if (mapping->child_of_sysmon) wf_sysmon_set_eager(false);
     if (mapping->body == wf_m_schedule) {
         if (wf_m_take_task(m)) wf_fatal("a new M cannot turn on system call dispatch");
         wf_set_task_mask(~WF_RESERVED_SIGNALS);
@@ -148,7 +146,6 @@ struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *)) {
     if (m) {
         struct mapping *mapping = mapping_of(m);
         mapping->body = body;
-        mapping->child_of_sysmon = self == wf_sched.sysmon;
         char *top = mapping->stack + STACK_SIZE;
         struct wf_call call = {SYS_clone,
                                {CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |

@@ -11,7 +11,6 @@
 #include "runtime/sched/internal.h"
 
 #include <linux/membarrier.h>
-#include <linux/sched.h>
 #include <poll.h>
 
 #define SHORTEST_TICK_NS (20 * WF_US)
@@ -23,8 +22,6 @@
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
 #define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
 #define SHAKEN_SLICE_NS (200 * WF_US)
-/* The kernel lets a task that asks for a short slice preempt others as soon as it wakes. */
-#define EAGER_SLICE_NS (100 * WF_US)
 
 struct monitor {
     struct wf_m *m;
@@ -53,19 +50,6 @@ void wf_sysmon_rouse(void) {
 void wf_sysmon_signal(void) {
     /* Takes no lock. sysmon blocks every signal, so this one only makes its signalfd readable. */
     if (!wf_swap(&signalled, true)) wf_sys(tgkill, wf_sched.pid, wf_sched.sysmon->tid, SIGTRAP);
-}
-
-void wf_sysmon_set_eager(bool eager) {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (wf_sys(sched_getattr, 0, &attributes, sizeof attributes, 0)) return;
-    attributes.runtime = eager ? EAGER_SLICE_NS : 0;
-    if (attributes.policy == SCHED_NORMAL) wf_sys(sched_setattr, 0, &attributes, 0);
 }
 
 static void wake_within(struct monitor *s, int64_t ns) {
@@ -347,7 +331,6 @@ static void await_events(struct monitor *s) {
 void wf_sysmon_run(struct wf_m *m) {
     wf_note_sleep(&m->note, WF_NEVER);
     if (m->retire) return;
-    wf_sysmon_set_eager(true);
     wf_timers_watch_clock();
     for (struct monitor s = {.m = m, .tick = WF_TICK_NS, .rescued_at = wf_now()};; await_events(&s))
         tick(&s);

@@ -29,7 +29,7 @@ static void release(struct wf_m *self, struct queued *record) {
 static bool over_limit(const siginfo_t *info) {
     if (info->si_signo < FIRST_REALTIME) return false;
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    wf_sys(getrlimit, RLIMIT_SIGPENDING, &limit);
+    wf_sys(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit);
     return wf_load(&queued_count) >= limit.rlim_cur;
 }
 
