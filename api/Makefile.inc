@@ -15,8 +15,11 @@ libapi_la_SOURCES = \
 	api/context.c \
 	api/go.c \
 	api/locks.c \
+	api/pristine.c \
+	api/pristine.h \
 	api/select.c \
 	api/semaphore.c \
+	api/spawn.c \
 	api/timer.c \
 	api/waitgroup.c
 

@@ -69,16 +69,6 @@ static void serve(void *unused) {
     wf_alarms_unlock();
 }
 
-/* The thread must take none of the program's signals. */
-static bool start_thread(void) {
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    alarms.running = !weft_go(serve, NULL);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return alarms.running;
-}
-
 int wf_alarm_set_locked(struct wf_api_alarm *alarm, int64_t due, int64_t period) {
     alarm->due = due;
     alarm->period = period;
@@ -86,7 +76,8 @@ int wf_alarm_set_locked(struct wf_api_alarm *alarm, int64_t due, int64_t period)
         alarm->ring(alarm);
         return 0;
     }
-    if (!(alarms.running || start_thread()) || !add(alarm)) return EAGAIN;
+    if (!alarms.running) alarms.running = wf_api_start_helper(serve);
+    if (!alarms.running || !add(alarm)) return EAGAIN;
     if (due < alarms.wakes_at) weft_cond_signal(&alarms.changed);
     return 0;
 }

@@ -44,6 +44,9 @@ static inline void wf_api_wait_and_end(struct wf_waiter *waiter, int64_t deadlin
 /* Calls run(argument) and then finish(object), even if the thread exits in between. */
 void wf_api_run_then(void (*run)(void *), void *argument, void (*finish)(void *), void *object);
 
+/* Starts a thread of weft's own, which takes none of the program's signals. */
+bool wf_api_start_helper(void (*run)(void *));
+
 /* weft_cond_wait with a deadline. */
 int wf_cond_wait_until(weft_cond *cond, weft_mutex *mutex, int64_t deadline);
 

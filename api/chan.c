@@ -5,6 +5,8 @@
 
 /* Time for another thread to fill or drain a typical buffer. */
 #define GIVE_WAY_NS WF_US
+/* What a transfer through a buffer costs when the other end is on another CPU. */
+#define REMOTE_TRANSFER_NS 60
 
 weft_chan *weft_chan_make(size_t element_size, size_t capacity) {
     size_t size;
@@ -187,6 +189,22 @@ static inline void finish(struct wf_g *g, struct wf_bucket *bucket, struct wf_li
     wf_end(g);
 }
 
+/* A G that does little but fill or drain buffers is several times faster beside its partners. Apart
+ * from them its runs are long, and would seem worth a CPU of their own; so transfers do not count.
+ */
+static inline void finish_in_batch(struct wf_g *g, struct wf_bucket *bucket,
+                                   struct wf_list *claimed) {
+    wf_discount(g, REMOTE_TRANSFER_NS);
+    if (wf_likely(!claimed->head) || !wf_runs_briefly(g) ||
+        !wf_runs_briefly(wf_container(claimed->head, struct wf_g, link))) {
+        finish(g, bucket, claimed);
+        return;
+    }
+    wf_bucket_unlock(bucket);
+    wf_ready_contenders(g->m, claimed);
+    wf_end(g);
+}
+
 int wf_chan_try(weft_chan *chan, bool sends, void *element) {
     struct wf_list claimed = {0};
     struct wf_g *g = wf_api_begin();
@@ -219,11 +237,12 @@ static inline __attribute__((always_inline)) int transfer(weft_chan *chan, bool 
     struct wf_chan_waiter self;
     struct wf_g *g = wf_api_begin();
     struct wf_bucket *bucket = wf_bucket_of((uintptr_t)chan);
-    if (chan->capacity > 1 && wf_unlikely(wf_load(&bucket->lock.held))) give_way();
+    bool batched = g && chan->capacity > 1;
+    if (batched && wf_unlikely(wf_load(&bucket->lock.held))) give_way();
     wf_wait_begin_for(&self.waiter, g, (uintptr_t)chan, sends ? WF_FOR_SEND : WF_FOR_RECEIVE);
     int result = try_locked(chan, sends, element, &claimed);
     if (result != EAGAIN) {
-        finish(g, bucket, &claimed);
+        batched ? finish_in_batch(g, bucket, &claimed) : finish(g, bucket, &claimed);
         return result;
     }
     self.selection = NULL;

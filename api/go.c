@@ -1,26 +1,7 @@
-/* Spawning, yielding, sleeping, and the number of Ps. */
+/* Yielding, sleeping, and the number of Ps. */
 #include "api/call.h"
 
 #include <sys/sysinfo.h>
-
-/* No writes after prepare_attributes. */
-static pthread_attr_t detached;
-
-static void prepare_attributes(void) {
-    pthread_attr_init(&detached);
-    pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED);
-}
-
-int weft_go(void (*run)(void *), void *argument) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!run) return EINVAL;
-    wf_api_prepare();
-    pthread_once(&once, prepare_attributes);
-    /* Nobody reads a detached thread's result, so on x86-64 `run` can be its start routine. A
-     * closure would have to be freed in the new thread, which sets up a malloc cache for it. */
-    pthread_t thread;
-    return pthread_create(&thread, &detached, (void *(*)(void *))(void (*)(void))run, argument);
-}
 
 void weft_yield(void) {
     struct wf_g *g = wf_api_begin();
@@ -56,9 +37,10 @@ int weft_set_procs(int procs) {
     for (bool interrupted = true; interrupted;) {
         struct wf_g *g = wf_api_begin();
         if (!g) return ENOTSUP;
-        wf_set_procs(g, (unsigned)procs);
+        bool changed = wf_set_procs(g, (unsigned)procs);
         interrupted = wf_interrupted(g);
         wf_end(g);
+        if (!changed) return ENOMEM;
     }
     return 0;
 }

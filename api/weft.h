@@ -37,8 +37,8 @@ void weft_sleep(int64_t duration);
 int weft_go(void (*run)(void *), void *argument);
 void weft_yield(void);
 
-/* How many Gs can run at once. Setting it gives EINVAL outside 1 to 1024, and ENOTSUP on a host
- * that forces native threads. */
+/* How many Gs can run at once. Setting it gives EINVAL outside 1 to 1024, ENOMEM, or ENOTSUP on a
+ * host that forces native threads. */
 int weft_procs(void);
 int weft_set_procs(int procs);
 

@@ -22,6 +22,8 @@ libshim_la_SOURCES = \
 	shim/core/syscalls.def \
 	shim/core/thread.c \
 	shim/core/thread.h \
+	shim/gate/carrier.c \
+	shim/gate/carrier.h \
 	shim/gate/child.c \
 	shim/gate/clone.c \
 	shim/gate/clone.h \

@@ -20,6 +20,14 @@ void wf_context_start_at(struct wf_context *context, void *stack, void (*entry)(
     context->sp = top;
 }
 
+void wf_frame_leave_stack(struct wf_frame *frame, void (*entry)(void *), void *argument) {
+    struct wf_context there;
+    frame->in_gate = true;
+    wf_context_start_at(&there, frame->stack, entry, argument);
+    wf_stack_switch(&there.sp, there.sp);
+    __builtin_unreachable();
+}
+
 void wf_context_load_modes(const struct wf_context *from, const struct wf_context *to) {
     if (from->mxcsr != to->mxcsr) __asm__ volatile("ldmxcsr %0" ::"m"(to->mxcsr));
     if (from->x87_control != to->x87_control || from->x87_flags != to->x87_flags) {

@@ -107,6 +107,21 @@ void wf_context_start_in_gate(struct wf_context *context, struct wf_frame *frame
 void wf_context_start_at(struct wf_context *context, void *stack, void (*entry)(void *),
                          void *argument);
 
+/* Calls run(argument), and first records in *anchor how to make that call once more, from the same
+ * place on the same stack. Whichever of those calls returns, returns from here. */
+void wf_anchor_call(void *argument, void (*run)(void *), uintptr_t *anchor);
+void wf_anchor_call_again(void);
+
+/* The registers with which a G makes that call again. */
+static inline void wf_anchor_regs(struct wf_regs *regs, uintptr_t anchor, void (*run)(void *),
+                                  void *argument) {
+    regs->pc = (uintptr_t)wf_anchor_call_again;
+    regs->sp = anchor;
+    regs->rdi = (uintptr_t)argument;
+    regs->rsi = (uintptr_t)run;
+    regs->flags = WF_FLAGS_AT_REST;
+}
+
 void wf_context_load_modes(const struct wf_context *from, const struct wf_context *to);
 void wf_stack_switch(void **save, void *load);
 
@@ -120,16 +135,23 @@ static inline void wf_context_save_modes(struct wf_context *context) {
     if (wf_cpu.pkeys) __asm__ volatile("rdpkru" : "=a"(context->pkru) : "c"(0) : "rdx");
 }
 
-static inline void wf_context_switch(struct wf_context *from, struct wf_context *to) {
+static inline void wf_context_switch_modes(struct wf_context *from, const struct wf_context *to) {
     wf_context_save_modes(from);
-    from->tls = wf_tls_base();
     if (__builtin_expect((from->mxcsr ^ to->mxcsr) | (from->x87_control ^ to->x87_control) |
                              (from->x87_flags ^ to->x87_flags) | (from->pkru ^ to->pkru) |
                              (from->gs ^ to->gs),
                          0))
         wf_context_load_modes(from, to);
+}
+
+static inline void wf_context_switch(struct wf_context *from, struct wf_context *to) {
+    wf_context_switch_modes(from, to);
+    from->tls = wf_tls_base();
     wf_set_tls_base(to->tls);
     wf_stack_switch(&from->sp, to->sp);
 }
+
+/* Calls entry(argument), which must not return, on the gate stack of the calling G. */
+_Noreturn void wf_frame_leave_stack(struct wf_frame *frame, void (*entry)(void *), void *argument);
 
 #endif

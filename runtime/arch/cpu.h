@@ -10,6 +10,7 @@
 #define WF_CACHE_LINE 64
 #define WF_RED_ZONE 128
 #define WF_SYSCALL_LENGTH 2
+#define WF_FLAGS_AT_REST 0x202
 #define WF_USER_ADDRESS_BITS 47
 
 /* What the processor offers. No writes after wf_cpu_probe. */

@@ -4,6 +4,8 @@
 
 #pragma GCC visibility push(hidden)
 
+typedef const volatile size_t __attribute__((aligned(1), may_alias)) word;
+
 void *memcpy(void *to, const void *from, size_t size) {
     void *cursor = to;
     __asm__ volatile("rep movsb" : "+D"(cursor), "+S"(from), "+c"(size)::"memory");
@@ -24,7 +26,9 @@ void *memset(void *to, int byte, size_t size) {
 
 int memcmp(const void *left, const void *right, size_t size) {
     const volatile unsigned char *a = left, *b = right;
-    for (size_t i = 0; i < size; i++)
+    size_t i = 0;
+    while (i + sizeof(word) <= size && *(word *)(a + i) == *(word *)(b + i)) i += sizeof(word);
+    for (; i < size; i++)
         if (a[i] != b[i]) return a[i] - b[i];
     return 0;
 }

@@ -25,3 +25,24 @@ FUNCTION(wf_stack_first_call)
         call    *%r12
         ud2
 END(wf_stack_first_call)
+
+FUNCTION(wf_anchor_call)
+        SAVE(%rbp)
+        SAVE(%rbx)
+        SAVE(%r12)
+        SAVE(%r13)
+        SAVE(%r14)
+        SAVE(%r15)
+        SAVE(%rax)                      /* aligns the stack */
+        mov     %rsp, (%rdx)
+LABEL(wf_anchor_call_again)
+        call    *%rsi
+        RESTORE(%rax)
+        RESTORE(%r15)
+        RESTORE(%r14)
+        RESTORE(%r13)
+        RESTORE(%r12)
+        RESTORE(%rbx)
+        RESTORE(%rbp)
+        ret
+END(wf_anchor_call)

@@ -45,7 +45,7 @@ char *wf_gate_stack_get(unsigned shard) {
         wf_lock(&cold.lock, WF_RANK_POOL);
         if (cold.count) origin = cold.origins[--cold.count];
         wf_unlock(&cold.lock, WF_RANK_POOL);
-        if (!origin) origin = (char *)wf_pool_get_any(&warm);
+        if (!origin) origin = (char *)wf_pool_get_any(&warm, shard);
     }
     return origin;
 }

@@ -34,18 +34,30 @@ void wf_pool_put(struct wf_pool *pool, unsigned shard, struct wf_link *item) {
     wf_unlock(&cache->lock, WF_RANK_POOL_SHARD);
 }
 
-struct wf_link *wf_pool_get_any(struct wf_pool *pool) {
-    struct wf_link *item = NULL;
-    for (unsigned shard = 0; shard < WF_POOL_SHARDS && !item; shard++)
-        if (!shard || wf_load(&pool->shards[shard].items.length)) item = wf_pool_get(pool, shard);
-    return item;
-}
-
 static void take_all(struct wf_list *to, struct wf_pool_shard *from, enum wf_rank rank) {
     if (!wf_load(&from->items.length)) return;
     wf_lock(&from->lock, rank);
     wf_list_append(to, &from->items);
     wf_unlock(&from->lock, rank);
+}
+
+struct wf_link *wf_pool_get_any(struct wf_pool *pool, unsigned shard) {
+    struct wf_link *item = wf_pool_get(pool, shard);
+    struct wf_list batch = {0};
+    for (struct wf_pool_shard *other = pool->shards; !item && other < pool->shards + WF_POOL_SHARDS;
+         other++) {
+        if (!wf_load(&other->items.length)) continue;
+        wf_lock(&other->lock, WF_RANK_POOL_SHARD);
+        item = wf_list_pop(&other->items);
+        move(&batch, &other->items, WF_POOL_BATCH - 1);
+        wf_unlock(&other->lock, WF_RANK_POOL_SHARD);
+    }
+    if (!batch.head) return item;
+    struct wf_pool_shard *cache = &pool->shards[shard % WF_POOL_SHARDS];
+    wf_lock(&cache->lock, WF_RANK_POOL_SHARD);
+    wf_list_append(&cache->items, &batch);
+    wf_unlock(&cache->lock, WF_RANK_POOL_SHARD);
+    return item;
 }
 
 struct wf_list wf_pool_drain(struct wf_pool *pool) {
@@ -68,7 +80,7 @@ void *wf_pool_alloc(struct wf_pool *pool, unsigned shard, size_t size) {
     if (item) return item;
     size_t mapped = wf_round_up(size, WF_PAGE);
     char *records = wf_pages_map(mapped);
-    if (!records) return wf_pool_get_any(pool);
+    if (!records) return wf_pool_get_any(pool, shard);
     for (size_t at = size; at + size <= mapped; at += size)
         wf_pool_put(pool, shard, (struct wf_link *)(records + at));
     return records;

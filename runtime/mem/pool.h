@@ -25,8 +25,8 @@ struct wf_pool {
 struct wf_link *wf_pool_get(struct wf_pool *pool, unsigned shard);
 void wf_pool_put(struct wf_pool *pool, unsigned shard, struct wf_link *item);
 
-/* Takes an item from whichever cache has one. */
-struct wf_link *wf_pool_get_any(struct wf_pool *pool);
+/* Likewise, but then takes a batch from whichever other cache has items. */
+struct wf_link *wf_pool_get_any(struct wf_pool *pool, unsigned shard);
 
 /* Takes every item out; puts a list of items into the overflow. */
 struct wf_list wf_pool_drain(struct wf_pool *pool);

@@ -102,10 +102,7 @@ struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason
     }
     wf_unlock(&target->lock, WF_RANK_G);
 
-    if (fresh && fresh != m && fresh != wf_sched.leader) {
-        fresh->retire = true;
-        wf_note_post(&fresh->note);
-    }
+    if (fresh && fresh != m && fresh != wf_sched.leader) wf_m_retire(fresh);
     if (m == wf_sched.leader && !wf_swap(&leader_attention, WF_ATTEND_INTERRUPT)) wf_leader_kick();
     if (m && wf_load(&m->g) != target) summon(g, target);
     return m;

@@ -62,6 +62,7 @@ static bool allocate(void) {
     if (!wf_sched.ps || !wf_gtable_init() || !wf_wait_init()) return false;
     unsigned procs = wf_sched.config.procs;
     wf_sched.config.procs = 0;
+    if (!wf_ps_map_rings_locked(procs)) return false;
     wf_ps_add_locked(procs);
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
@@ -70,8 +71,7 @@ static bool allocate(void) {
 
 static void dismiss(struct wf_m *m) {
     if (!m) return;
-    m->retire = true;
-    wf_note_post(&m->note);
+    wf_m_retire(m);
     for (unsigned round = 0; wf_load(&m->tid);) wf_backoff(&round);
 }
 

@@ -13,17 +13,22 @@ int64_t wf_run_so_far(const struct wf_m *m, int64_t elapsed) {
     return used_in_run(m, wf_task_cpu_time(wf_load(&m->tid)), elapsed);
 }
 
-int64_t wf_charge_long_run(struct wf_m *m, int64_t elapsed) {
-    int64_t clock = wf_task_cpu_time(0), used = used_in_run(m, clock, elapsed);
+int64_t wf_charge_long_run(struct wf_m *m, struct wf_g *g, int64_t now) {
+    int64_t elapsed = now - m->run_start, clock = wf_task_cpu_time(0);
+    int64_t used = used_in_run(m, clock, elapsed + m->unsettled);
     wf_store(&m->cpu_charged, clock);
-    return used;
+    wf_store(&m->unsettled, 0);
+    wf_store(&m->run_start, now);
+    if (g) wf_store(&g->cpu_time, g->cpu_time + used);
+    return wf_min(used, wf_max(elapsed, 0));
 }
 
 int64_t wf_g_cpu_time(struct wf_g *g) {
     int64_t total = wf_load_acquire(&g->cpu_time);
     struct wf_m *m = wf_load(&g->m);
     if (m && wf_load(&m->g) == g) {
-        int64_t start = wf_load_acquire(&m->run_start), used = wf_run_so_far(m, wf_stamp() - start);
+        int64_t start = wf_load_acquire(&m->run_start);
+        int64_t used = wf_run_so_far(m, wf_stamp() - start + wf_load(&m->unsettled));
         if (wf_load(&m->run_start) == start && wf_load(&g->cpu_time) == total) total += used;
     }
     for (int64_t reported = wf_load(&g->cpu_reported);;)

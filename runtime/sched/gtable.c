@@ -59,8 +59,7 @@ struct wf_g *wf_g_take(struct wf_m *self) {
     struct wf_link *link = wf_pool_get(&table.free, self->shard);
     if (wf_unlikely(!link)) {
         grow(self->shard);
-        link = wf_pool_get(&table.free, self->shard);
-        if (!link && !(link = wf_pool_get_any(&table.free))) return NULL;
+        if (!(link = wf_pool_get_any(&table.free, self->shard))) return NULL;
     }
     struct wf_g *g = wf_container(link, struct wf_g, link);
     g->frame.busy = true;
@@ -70,7 +69,7 @@ struct wf_g *wf_g_take(struct wf_m *self) {
     wf_store(&g->cpu_time, 0);
     wf_store(&g->cpu_reported, 0);
     g->context.sp = NULL;
-    g->yielded = g->hog = false;
+    g->yielded = g->hog = g->child_ended = false;
     g->binding = WF_UNBOUND;
     g->priority = g->quick_calls = 0;
     g->parks = g->slow_calls = 0;
@@ -83,7 +82,8 @@ struct wf_g *wf_g_new(struct wf_g *parent) {
     struct wf_g *g = wf_g_take(parent->m);
     if (!g) return NULL;
     /* Until it has run, it is taken to be like its elder sibling. */
-    g->parent = parent;
+    g->newborn = true;
+    wf_store(&g->parent, parent);
     g->typical_run = g->linger = g->child_run = wf_load(&parent->child_run);
     wf_context_save_modes(&g->context);
     wf_store_release(&g->tid, (int)(++g->generation * INDEX_LIMIT + g->index));

@@ -6,8 +6,6 @@
 #include "runtime/poll/alarm.h"
 #include "runtime/sched/sched.h"
 
-/* Moving a G to another CPU costs about this much in cache misses; shorter runs stay together. */
-#define WF_FINE_RUN_NS 1500
 /* Waking an M costs about this much, so a shorter wait is not worth one. */
 #define WF_WAKE_COST_NS (3 * WF_US)
 /* A G whose runs are shorter is light: it may displace a hog, and its P is attentive. */
@@ -84,23 +82,51 @@ static inline uint32_t wf_random(struct wf_m *m) {
     return (uint32_t)(m->random >> 32);
 }
 
+/* With hundreds of threads, each one's lines have left the cache by its next turn: stacks lie at
+ * the same offset in their pages, so they compete for the same few sets. These fetch them ahead, in
+ * two steps, since the record holds the other addresses. Any G that ever existed may be passed. */
+static inline void wf_prefetch_record(const struct wf_g *g) {
+    for (size_t at = offsetof(struct wf_g, frame.regs.sp); at < sizeof *g; at += WF_CACHE_LINE)
+        __builtin_prefetch((const char *)g + at, 1);
+}
+
+static inline void wf_prefetch_memory(const struct wf_g *g) {
+    const char *sp = wf_load(&g->context.sp);
+    if (!sp) sp = (const char *)wf_load(&g->frame.regs.sp) - 5 * WF_CACHE_LINE; /* it is new */
+#pragma GCC unroll 8
+    for (int line = -1; line < 6; line++) __builtin_prefetch(sp + line * WF_CACHE_LINE, 1);
+    __builtin_prefetch(wf_current_frame_in(wf_load(&g->context.tls)));
+    __builtin_prefetch((void *)g->context.tls);
+}
+
+/* Tells an M that waits for its note to end. */
+static inline void wf_m_retire(struct wf_m *m) {
+    m->retire = true;
+    wf_note_post(&m->note);
+}
+
 /* gtable.c */
 bool wf_gtable_init(void);
 struct wf_g *wf_g_take(struct wf_m *self);
 
 /* cputime.c: the CPU time of a run that has lasted `elapsed`. The second also ends its account. */
 int64_t wf_run_so_far(const struct wf_m *m, int64_t elapsed);
-int64_t wf_charge_long_run(struct wf_m *m, int64_t elapsed);
+int64_t wf_charge_long_run(struct wf_m *m, struct wf_g *g, int64_t now);
 
 static inline int64_t wf_charge(struct wf_m *m, struct wf_g *g, int64_t now) {
     int64_t run = now - m->run_start;
-    if (wf_unlikely((uint64_t)run > WF_MIN_RUN_NS))
-        run = wf_charge_long_run(m, run);
-    else
-        m->cpu_charged += run;
+    if (wf_unlikely((uint64_t)run > WF_MIN_RUN_NS || m->unsettled))
+        return wf_charge_long_run(m, g, now);
+    m->cpu_charged += run;
     wf_store(&m->run_start, now);
     if (g) wf_store(&g->cpu_time, g->cpu_time + run);
     return run;
+}
+
+/* Starts a new run of the same G, and leaves the reading of the clock to the end of that. */
+static inline void wf_charge_later(struct wf_m *m, int64_t now) {
+    wf_store(&m->unsettled, m->unsettled + now - m->run_start);
+    wf_store_release(&m->run_start, now);
 }
 
 /* switch.c */
@@ -126,6 +152,7 @@ static inline struct wf_g *wf_take_local(struct wf_p *p) {
 }
 
 /* procs.c */
+bool wf_ps_map_rings_locked(unsigned procs); /* before there can be that many Ps */
 void wf_ps_add_locked(unsigned count);
 bool wf_p_acquire(struct wf_m *m);
 void wf_p_release(struct wf_m *m);

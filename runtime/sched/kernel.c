@@ -38,7 +38,7 @@ static void come_back(struct wf_g *g, bool blocked, int64_t now) {
     struct wf_m *m = g->m;
     if (m->dedicated) return;
     if (blocked) {
-        wf_charge(m, g, now);
+        wf_charge_later(m, now);
         if (m->woke_at) g->linger = WF_LIGHT_RUN_NS; /* whom it wakes cannot count on its P */
         wf_store(&m->woke_at, 0);
         wf_store(&m->loose_since, now);

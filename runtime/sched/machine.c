@@ -264,9 +264,6 @@ bool wf_ms_retire(int64_t now) {
     wf_sched.spare_ms = spare;
     bool again = release_ended_stacks_locked() || retired.head || spare > wf_load(&wf_sched.procs);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
-    for (struct wf_m *m; (m = pop_idle_locked(&retired));) {
-        m->retire = true;
-        wf_note_post(&m->note);
-    }
+    for (struct wf_m *m; (m = pop_idle_locked(&retired));) wf_m_retire(m);
     return again;
 }

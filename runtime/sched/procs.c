@@ -1,4 +1,5 @@
 /* Passing Ps between Ms and the idle list. */
+#include "runtime/mem/pages.h"
 #include "runtime/sched/internal.h"
 
 static struct wf_p *take_idle_p(void) {
@@ -136,6 +137,15 @@ struct wf_g *wf_g_running(unsigned turn) {
     return NULL;
 }
 
+bool wf_ps_map_rings_locked(unsigned procs) {
+    unsigned made = wf_sched.config.procs;
+    if (procs <= made) return true;
+    struct wf_g *(*rings)[WF_RUNQ_SIZE] = wf_pages_map((procs - made) * sizeof *rings);
+    for (unsigned id = made; rings && id < procs; id++)
+        wf_sched.ps[id].runq.ring = rings[id - made];
+    return rings;
+}
+
 void wf_ps_add_locked(unsigned count) {
     for (; count; count--) {
         struct wf_link *link = wf_list_pop(&wf_sched.retired_ps);
@@ -153,13 +163,15 @@ void wf_ps_add_locked(unsigned count) {
 
 /* A retired P is like an idle one that nobody takes: others run its timers.
  * sysmon has busy Ms give theirs up while there is an excess. */
-unsigned wf_set_procs(struct wf_g *g, unsigned procs) {
+bool wf_set_procs(struct wf_g *g, unsigned procs) {
     wf_company_join(g->m); /* the counts by which an M knows that it is alone are about to change */
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
-    unsigned old = wf_sched.procs - wf_sched.excess_ps;
-    if (procs > wf_sched.procs) wf_ps_add_locked(procs - wf_sched.procs);
-    wf_store(&wf_sched.excess_ps, wf_sched.procs - procs);
-    retire_excess_locked();
+    bool possible = wf_ps_map_rings_locked(procs);
+    if (possible) {
+        if (procs > wf_sched.procs) wf_ps_add_locked(procs - wf_sched.procs);
+        wf_store(&wf_sched.excess_ps, wf_sched.procs - procs);
+        retire_excess_locked();
+    }
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     while (wf_load(&wf_sched.excess_ps) && !wf_interrupted(g)) {
         wf_sysmon_by(WF_AT_ONCE);
@@ -167,5 +179,5 @@ unsigned wf_set_procs(struct wf_g *g, unsigned procs) {
     }
     wf_company_leave();
     wf_wake_p(g->m);
-    return old;
+    return possible;
 }

@@ -9,11 +9,14 @@
 
 /* A queue that takes this long to run is worth sharing. */
 #define BACKLOG_NS (10 * WF_US)
+/* What a thread costs its maker while another CPU makes them too, under the same locks of glibc's.
+ */
+#define CONTENDED_CREATION_NS WF_US
 
 void wf_queue_overflow(struct wf_p *p, struct wf_g *g) {
     /* Taken one at a time, since a batch buffer would not fit on the smallest thread stacks. */
     struct wf_list half = {0};
-    for (struct wf_g *old; half.length < WF_RUNQ_SIZE / 2 && (old = wf_runq_get(&p->runq));)
+    for (struct wf_g *old; half.length < WF_RUNQ_BATCH && (old = wf_runq_get(&p->runq));)
         wf_list_push(&half, &old->link);
     wf_runq_put(&p->runq, g);
     wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
@@ -26,7 +29,7 @@ struct wf_g *wf_take_woken(struct wf_p *p) {
     wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
     struct wf_g *first = wf_g_pop(&wf_sched.woken);
     int64_t share = wf_min(wf_sched.woken.length / wf_load(&wf_sched.procs),
-                           WF_RUNQ_SIZE * 3 / 4 - (int64_t)wf_runq_length(&p->runq));
+                           WF_RUNQ_BATCH * 3 / 2 - (int64_t)wf_runq_length(&p->runq));
     for (; share > 0; share--) wf_runq_put(&p->runq, wf_g_pop(&wf_sched.woken));
     wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
     return first;
@@ -91,9 +94,20 @@ static WF_NOINLINE void waker_lingers(struct wf_m *m, struct wf_g *waker, const 
     wf_or(&waker->frame.attention, WF_ATTEND_RESCHEDULE);
 }
 
-static inline void after_waking(struct wf_m *m, const struct wf_g *g) {
+/* A G tends to wake the one that it woke last time, so in a pipeline the next two are known. */
+static inline void follow_chain(struct wf_g *waker, struct wf_g *g) {
+    if (!waker->newborn) wf_store(&waker->wakee, g);
+    const struct wf_g *next = wf_load(&g->wakee);
+    if (next == waker || !next) return;
+    wf_prefetch_memory(next);
+    __builtin_prefetch(wf_load(&next->wait_lock), 1);
+    wf_prefetch_record(wf_load(&next->wakee));
+}
+
+static inline void after_waking(struct wf_m *m, struct wf_g *g) {
     struct wf_g *waker = m->g;
     if (wf_likely(waker)) {
+        follow_chain(waker, g);
         if (!m->woke_at) /* the start of a short run is near enough, and saves reading the clock */
             wf_store(&m->woke_at,
                      waker->typical_run > WF_WAKE_COST_NS / 2 ? wf_stamp() : m->run_start);
@@ -148,14 +162,17 @@ void wf_ready_all(struct wf_m *self, struct wf_list *claimed) {
 
 void wf_ready_new(struct wf_m *self, struct wf_g *g) {
     struct wf_p *p = self->p;
+    if (wf_runs_briefly(g)) self->overhead += CONTENDED_CREATION_NS;
     /* A burst of threads that hardly run is over sooner on the CPU that has their memory. */
-    if (!p || g->typical_run > WF_WAKE_COST_NS || !self->woke_at || wf_load(&g->bound) ||
-        !wf_runq_has_work(&p->runq)) {
+    if (!p || g->typical_run > WF_WAKE_COST_NS || !(self->woke_at || p->reserved) ||
+        wf_load(&g->bound) || !wf_runq_has_work(&p->runq)) {
         wf_ready(self, g);
         return;
     }
     wf_store(&p->reserved, true);
     wf_store(&p->offered, false);
+    wf_store(&self->woke_at, 0); /* so the next burst's first thread invites no thief either */
+    self->g->linger = 0;
     WF_RECORD(ready, self, g);
     queue_next(p, g);
 }

@@ -9,14 +9,17 @@
 
 #include "runtime/base/solo.h"
 
+/* Large, so that a burst of threads does not pass through the global queue and its lock. */
 #ifndef WF_RUNQ_SIZE
-#define WF_RUNQ_SIZE 256
+#define WF_RUNQ_SIZE 16384
 #endif
+/* How many Gs move to or from the global queue at a time. */
+#define WF_RUNQ_BATCH (WF_RUNQ_SIZE < 256 ? WF_RUNQ_SIZE / 2 : 128)
 
 struct wf_g;
 
 struct wf_runq {
-    struct wf_g *ring[WF_RUNQ_SIZE];
+    struct wf_g **ring; /* of WF_RUNQ_SIZE; set once, before anyone sees the queue */
     struct wf_g *next;
     uint32_t head, tail;
 } __attribute__((aligned(8)));
@@ -31,11 +34,16 @@ static inline bool wf_runq_has_work(const struct wf_runq *queue) {
     return wf_load(&queue->next) || wf_runq_length(queue);
 }
 
+/* The G at that place in the ring, as a hint. */
+static inline struct wf_g *wf_runq_at(const struct wf_runq *queue, uint32_t place) {
+    return wf_load(&queue->ring[(wf_load(&queue->head) + place) % WF_RUNQ_SIZE]);
+}
+
 /* The G that would run next, as a hint. */
 static inline struct wf_g *wf_runq_peek(const struct wf_runq *queue) {
     struct wf_g *g = wf_load(&queue->next);
     if (g || !wf_runq_length(queue)) return g;
-    return wf_load(&queue->ring[wf_load(&queue->head) % WF_RUNQ_SIZE]);
+    return wf_runq_at(queue, 0);
 }
 
 /* For the owner. False if the ring is full. */
@@ -62,6 +70,11 @@ static inline struct wf_g *wf_runq_get(struct wf_runq *queue) {
         if (wf_solo_cas(&queue->head, &head, head + 1)) return g;
     }
     return NULL;
+}
+
+/* For an owner that is alone: see solo.h. Takes back the G that it put last. */
+static inline void wf_runq_drop_last(struct wf_runq *queue) {
+    wf_store(&queue->tail, queue->tail - 1);
 }
 
 /* For anyone. Takes the older half of the ring, rounded up, and stores it from

@@ -62,9 +62,9 @@ void wf_runtime_forget(void);
 int wf_pid(void);
 unsigned wf_procs(void);
 
-/* Changes that, to a number from 1 to WF_MAX_PROCS, and returns what it was. Waits, unless it is
+/* Changes that, to a number from 1 to WF_MAX_PROCS, unless memory is short. Waits, unless it is
  * interrupted, until no more Ps than that are running. */
-unsigned wf_set_procs(struct wf_g *g, unsigned procs);
+bool wf_set_procs(struct wf_g *g, unsigned procs);
 
 struct wf_g *wf_main_g(void);
 
@@ -117,7 +117,14 @@ void wf_finish_first_switch(struct wf_m *m);
 
 /* From here on nobody finds the G, and it touches neither its stack nor its TLS. */
 void wf_g_withdraw(struct wf_g *g);
-_Noreturn void wf_g_exit(struct wf_g *g);
+
+/* Ends the run of a G that has no tid any more. Returns the G to run next, or NULL, which the
+ * caller passes to one of the two below. */
+struct wf_g *wf_g_end(struct wf_g *g);
+_Noreturn void wf_g_exit_to(struct wf_g *g, struct wf_g *next);
+
+/* Returns as `next`, an unbound G that has never run, on g's stack and with its TLS. */
+void wf_g_become(struct wf_g *g, struct wf_g *next);
 
 /* The live G with this tid, or NULL. It may exit at any time: check its tid under a lock. */
 struct wf_g *wf_g_find(long tid);
@@ -154,8 +161,26 @@ void wf_ready_all(struct wf_m *self, struct wf_list *claimed);
  * finds that they have waited. */
 void wf_ready_contenders(struct wf_m *self, struct wf_list *claimed);
 
+/* Moving a G to another CPU costs about this much in cache misses; shorter runs stay together. */
+#define WF_FINE_RUN_NS 1500
+
+/* `g` is any G. */
+static inline bool wf_runs_briefly(const struct wf_g *g) {
+    return wf_load(&g->typical_run) <= WF_FINE_RUN_NS;
+}
+
+/* Says that this much of the present run is no reason to give it a CPU of its own. */
+static inline void wf_discount(struct wf_g *g, int64_t ns) {
+    g->m->overhead += ns;
+}
+
 /* sched_yield. */
 void wf_yield(struct wf_g *g);
+
+/* g is about to wait for the end of the G with this TLS base. If that one has yet to start here, it
+ * goes next, so that a tree of threads is walked depth first. If it will probably end at once, it
+ * runs now, which saves the wait. */
+void wf_favour(struct wf_g *g, uintptr_t tls);
 
 /* Answers WF_ATTEND_RESCHEDULE. */
 void wf_reschedule(struct wf_g *g);

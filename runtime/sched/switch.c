@@ -11,6 +11,8 @@
 #define ROTATE_INTERVAL_NS (50 * WF_US) /* how long runnext may keep the ring waiting */
 #define SOLO_PATIENCE_NS (300 * WF_US)
 #define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
+#define FUTILE_YIELD_NS 1200 /* no other task can have run in so short a sched_yield */
+#define PREFETCH_FROM 16     /* queued Gs */
 #define LONGEST_LEARNT_NS (4 * WF_LIGHT_RUN_NS) /* one long run is forgotten after a few short */
 
 /* One run that an interrupt has stretched should not invite thieves; two or three in a row may. */
@@ -34,10 +36,11 @@ static inline int64_t end_run(struct wf_m *m, struct wf_g *g) {
         wf_store(&m->woke_at, 0);
     }
     m->overhead = 0;
-    if (wf_unlikely(g->parent)) {
+    if (wf_unlikely(g->newborn)) {
         if (wf_load(&g->parent->child_run) >> 8 != run >> 8) wf_store(&g->parent->child_run, run);
+        if (wf_load(&g->parent->child_ended) != !g->tid) wf_store(&g->parent->child_ended, !g->tid);
         wf_store(&g->typical_run, run);
-        g->parent = NULL;
+        g->newborn = false;
     }
     struct wf_p *p = m->p;
     if (p) {
@@ -59,7 +62,7 @@ static inline void begin_run(struct wf_m *m, struct wf_g *g) {
         m->spare_stack = NULL;
         if (wf_unlikely(!g->context.sp)) wf_context_start_in_gate(&g->context, &g->frame);
     }
-    if (wf_unlikely(g->typical_run > WF_FINE_RUN_NS) && m->p) wf_before_long_run(m, g);
+    if (wf_unlikely(!wf_runs_briefly(g)) && m->p) wf_before_long_run(m, g);
 }
 
 static inline void give_up_gate_stack(struct wf_m *m, struct wf_g *g) {
@@ -143,7 +146,7 @@ static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int6
     struct wf_list claimed = {0};
     if (wf_load(&p->timer_next) != WF_NEVER) wf_timers_expire(p, wf_now(), &claimed);
     if (wf_load(&wf_sched.poller_used) && now - p->polled_at > POLL_INTERVAL_NS &&
-        wf_runq_has_work(&p->runq) && wf_runq_length(&p->runq) < WF_RUNQ_SIZE / 4) {
+        wf_runq_has_work(&p->runq) && wf_runq_length(&p->runq) < WF_RUNQ_BATCH / 2) {
         p->polled_at = now;
         wf_netpoll(m, &claimed);
     }
@@ -157,23 +160,33 @@ static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int6
         if (hog) return hog;
     }
     p->global_turn = !p->global_turn;
-    bool room = wf_runq_length(&p->runq) <= WF_RUNQ_SIZE / 2; /* for a batch, to spare the lock */
+    bool room = wf_runq_length(&p->runq) <= WF_RUNQ_BATCH; /* for a batch, to spare the lock */
     if (!p->global_turn || !(room || now - p->global_at > POLL_INTERVAL_NS)) return NULL;
     p->global_at = now;
     return wf_take_woken(p);
 }
 
+static inline void prefetch_queue(const struct wf_p *p) {
+    if (wf_likely(wf_runq_length(&p->runq) <= PREFETCH_FROM)) return;
+    wf_prefetch_memory(wf_runq_at(&p->runq, 1));
+    wf_prefetch_record(wf_runq_at(&p->runq, 3));
+}
+
 static inline struct wf_g *pick(struct wf_m *m, struct wf_p *p, int64_t now) {
     struct wf_g *g = wf_unlikely(now >= p->check_at) ? look_around(m, p, now) : NULL;
+    prefetch_queue(p);
     return g ? g : wf_take_local(p);
 }
 
-void wf_switch_away(struct wf_g *g) {
-    struct wf_m *m = g->m;
+static inline struct wf_g *successor(struct wf_m *m, struct wf_g *g) {
     int64_t now = end_run(m, g);
     g->slice_used = 0;
     g->yielded = g->hog = false;
-    switch_to(m, g, wf_likely(m->p) ? pick(m, m->p, now) : NULL);
+    return wf_likely(m->p) ? pick(m, m->p, now) : NULL;
+}
+
+void wf_switch_away(struct wf_g *g) {
+    switch_to(g->m, g, successor(g->m, g));
 }
 
 void wf_g_withdraw(struct wf_g *g) {
@@ -183,7 +196,7 @@ void wf_g_withdraw(struct wf_g *g) {
     wf_store(&g->tid, 0);
 }
 
-void wf_g_exit(struct wf_g *g) {
+struct wf_g *wf_g_end(struct wf_g *g) {
     g->frame.vectors = WF_VECTORS_DEAD;
     /* It may have been given an M that it never reached. That M, like its own, now ends. */
     wf_lock(&g->lock, WF_RANK_G);
@@ -194,8 +207,25 @@ void wf_g_exit(struct wf_g *g) {
         wf_note_post(&bound->note);
     }
     wf_sysmon_watch(); /* its stack will want scavenging */
-    wf_switch_away(g);
+    return successor(g->m, g);
+}
+
+void wf_g_exit_to(struct wf_g *g, struct wf_g *next) {
+    switch_to(g->m, g, next);
     wf_fatal("an ended G was resumed");
+}
+
+void wf_g_become(struct wf_g *g, struct wf_g *next) {
+    struct wf_m *m = g->m;
+    next->frame.stack = g->frame.stack;
+    next->frame.in_gate = false;
+    next->context.sp = g->context.sp; /* says that it has run */
+    g->frame.stack = NULL;
+    begin_run(m, next);
+    wf_context_switch_modes(&g->context, &next->context);
+    wf_current_frame = &next->frame;
+    wf_store_release(&g->on_cpu, false);
+    wf_g_discard(m, g);
 }
 
 /* Leaves an M that it may not stay on. */
@@ -207,15 +237,16 @@ static void requeue_globally(struct wf_g *g) {
 }
 
 static void yield_to_kernel(struct wf_p *p, int64_t now) {
-    if (p) p->yielded_at = now;
     wf_sys(sched_yield);
+    p->yielded_at = now;
+    p->yield_was_futile = wf_stamp() - now < FUTILE_YIELD_NS;
 }
 
 void wf_yield(struct wf_g *g) {
     struct wf_m *m = g->m;
     if (wf_unlikely(!m->p) && !wf_p_acquire(m)) {
         if (wf_on_own_m(g))
-            yield_to_kernel(NULL, 0);
+            wf_sys(sched_yield);
         else
             requeue_globally(g);
         return;
@@ -227,15 +258,49 @@ void wf_yield(struct wf_g *g) {
     if (wf_unlikely(wf_global_work()) && !(next = wf_take_woken(p))) next = wf_take_hog();
     if (!next) next = pick(m, p, now);
     if (wf_unlikely(!next)) next = wf_steal_surplus(m);
-    if (wf_unlikely(!next || now - p->yielded_at > KERNEL_YIELD_INTERVAL_NS)) {
-        yield_to_kernel(p, now);
-        if (!next) return;
-    }
+    int64_t interval = next ? KERNEL_YIELD_INTERVAL_NS : p->yield_was_futile * FUTILE_YIELD_NS;
+    if (wf_unlikely(now - p->yielded_at >= interval)) yield_to_kernel(p, now);
+    if (wf_unlikely(!next)) return;
     g->slice_used = 0;
     g->yielded = true;
     g->hog = false;
     wf_queue_local(p, g);
     switch_to(m, g, next);
+}
+
+static inline bool is_new_with(const struct wf_g *g, uintptr_t tls) {
+    return g && wf_load(&g->context.tls) == tls && wf_load(&g->newborn);
+}
+
+/* Takes a G from either end of the local queue if that seems to be the one; a thief may be quicker.
+ */
+static inline struct wf_g *take_new_with(struct wf_runq *queue, uintptr_t tls) {
+    if (is_new_with(wf_load(&queue->next), tls)) return wf_runq_swap_next(queue, NULL);
+    uint32_t length = wf_runq_length(queue);
+    if (!length) return NULL;
+    if (is_new_with(wf_runq_at(queue, 0), tls)) return wf_runq_get(queue);
+    struct wf_g *last = wf_runq_at(queue, length - 1);
+    if (!wf_alone() || !is_new_with(last, tls) || wf_runq_length(queue) != length) return NULL;
+    wf_runq_drop_last(queue);
+    return last;
+}
+
+void wf_favour(struct wf_g *g, uintptr_t tls) {
+    struct wf_m *m = g->m;
+    struct wf_p *p = m->p;
+    struct wf_g *child = p && !wf_sched.config.shake ? take_new_with(&p->runq, tls) : NULL;
+    if (!child) return;
+    demote_runnext(p);
+    bool brief = g->child_ended && wf_runs_briefly(child);
+    wf_runq_swap_next(&p->runq, brief ? g : child);
+    wf_sysmon_watch();
+    if (!brief) return;
+    end_run(m, g);
+    g->slice_used = 0;
+    g->yielded = g->hog = false;
+    WF_RECORD(ready, m, g);
+    prefetch_queue(p);
+    switch_to(m, g, child);
 }
 
 /* A G with some of its slice left has only been displaced by a lighter one, and stays here. */

@@ -104,6 +104,13 @@ static bool time_to_share(struct monitor *s) {
     return true;
 }
 
+/* Threads that start and end at once would only fight over glibc's list of stacks. */
+static bool worth_sharing(const struct wf_p *p) {
+    if (!wf_runq_length(&p->runq)) return false;
+    const struct wf_g *first = wf_runq_at(&p->runq, 0);
+    return !first || !wf_load(&first->newborn) || !wf_runs_briefly(first);
+}
+
 static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     struct wf_m *m = wf_load(&p->m);
     bool local = wf_runq_has_work(&p->runq);
@@ -136,7 +143,7 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     if (wf_any_idle_p() || wf_load(&wf_sched.spinning)) {
         bool stuck = run > (wf_load(&p->reserved) ? WF_TICK_NS : SHORTEST_TICK_NS);
         if (stuck && !wf_load(&p->offered)) s->rescued_at = s->now;
-        if (stuck || (wf_runq_length(&p->runq) && time_to_share(s))) {
+        if (stuck || (worth_sharing(p) && time_to_share(s))) {
             wf_store(&p->crowded, true);
             wf_wake_p(s->m);
         }

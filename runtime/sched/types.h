@@ -40,22 +40,27 @@ struct wf_g {
     struct wf_lock *parked_on; /* that lock while it is parked and unclaimed; guarded by it */
     uint64_t wait;             /* atomic: the key and kind of its latest wait; see record.h */
     struct wf_context context;
-    bool on_cpu;   /* atomic: an M is still on its stack */
-    bool yielded;  /* it is queued because it gave way, so it is in no hurry */
-    bool hog;      /* it has been preempted since it last blocked */
-    bool poked;    /* guarded by lock: one of the things that it waits for has happened */
-    bool realtime; /* atomic: it waits for a time on the real-time clock */
-    uint8_t park;  /* atomic: enum wf_park */
-    int tid;       /* atomic: 0 unless the G is alive */
+    bool on_cpu;      /* atomic: an M is still on its stack */
+    bool yielded;     /* it is queued because it gave way, so it is in no hurry */
+    bool hog;         /* it has been preempted since it last blocked */
+    bool newborn;     /* its first run has not ended */
+    bool child_ended; /* its latest child, who writes this, ended without blocking. A hint. */
+    bool poked;       /* guarded by lock: one of the things that it waits for has happened */
+    bool realtime;    /* atomic: it waits for a time on the real-time clock */
+    uint8_t park;     /* atomic: enum wf_park */
+    int tid;          /* atomic: 0 unless the G is alive */
 
     /* What the scheduler has learnt about it, in nanoseconds. Others read them as hints. */
     int32_t typical_run; /* how long it runs at a time */
     int32_t linger;      /* how long it goes on running after it has woken another G */
     int32_t child_run;   /* the first run of its latest child, who writes it */
     int32_t slice_used;  /* since it last blocked */
-    struct wf_g *parent; /* until its first run ends */
-    int64_t cpu_time;    /* atomic: up to the start of this run */
-    int64_t since;       /* the stamp at which it stopped running */
+    union {
+        struct wf_g *parent; /* while it is newborn */
+        struct wf_g *wakee;  /* from then on: the G that it woke last. */
+    };
+    int64_t cpu_time; /* atomic: up to the start of this run */
+    int64_t since;    /* the stamp at which it stopped running */
 
     uint64_t slow_calls;  /* bit nr % 64: that system call blocked when it last made it */
     int64_t cpu_reported; /* atomic: the latest reading of its CPU clock */
@@ -83,7 +88,7 @@ struct wf_p {
     bool offered;        /* atomic: its running G has asked for a thief */
     bool crowded;        /* atomic: sysmon has asked for one */
     bool reserved; /* atomic: its queued Gs would only fight over a lock if they ran elsewhere */
-    bool global_turn;
+    bool global_turn, yield_was_futile;
     int64_t rotated_at, polled_at, global_at, hog_served_at, yielded_at; /* stamps */
     unsigned id;
 
@@ -131,8 +136,9 @@ struct wf_m {
     char *spare_stack;     /* a gate stack for the next G that has none */
     int64_t run_start;     /* the stamp of the latest switch */
     int64_t woke_at;       /* the stamp at which this run first woke a G, or 0 */
-    int64_t overhead;      /* time in this run that went into waking other Ms */
+    int64_t overhead;      /* time in this run that went into waking Ms, or is discounted */
     int64_t cpu_charged;   /* the part of its CPU clock that is accounted for */
+    int64_t unsettled;     /* time that its G spent on it before run_start, not yet charged */
     uint32_t state;        /* atomic */
     unsigned shard;        /* its cache in the pools */
     struct wf_counters count;

@@ -47,9 +47,12 @@ struct wf_thread {
     struct wf_delivery *delivery;
     struct wf_thread_signals signals;
     void *robust_list;
-    uint32_t *clear_tid;        /* the word that pthread_join waits at */
-    struct wf_stack *stack;     /* the pooled stack that it runs on, or NULL */
-    struct wf_stack *new_stack; /* the one that its pthread_create is preparing */
+    uint32_t *clear_tid;    /* the word that pthread_join waits at */
+    struct wf_stack *stack; /* the pooled stack that it runs on, or NULL */
+    union {
+        struct wf_stack *new_stack; /* while it runs: the one that its pthread_create prepares */
+        struct wf_carrier *carrier; /* before and after: the kept thread that it has, or NULL */
+    };
     char name[WF_NAME_SIZE];    /* any thread may write it, as in the kernel */
     uint32_t timer_slack;       /* in nanoseconds; 0 for the default */
     bool creating;              /* inside pthread_create */
@@ -93,6 +96,7 @@ struct wf_process {
     bool all_filtered;    /* and for every task */
     bool has_strangers;   /* tasks that are not Ms share this memory */
     int parent_death;     /* the leader's parent-death signal when weft woke */
+    uint32_t loads;       /* counts the mappings that the dynamic loader has made */
     uintptr_t tid_offset; /* of the tid in glibc's thread descriptor; 0 before the first clone */
     uintptr_t libc_start, libc_end, libc_syscall;
     void (*after_fork)(void); /* called in a fork child, once the runtime is forgotten */

@@ -40,30 +40,37 @@ static bool is_glibc_thread(const struct wf_clone *clone) {
            guard == ((struct wf_tcb *)wf_tls_base())->stack_guard;
 }
 
+struct wf_thread *wf_thread_new(struct wf_thread *parent) {
+    struct wf_thread *child = wf_thread_of(wf_g_new(&parent->g));
+    if (!child) return NULL;
+    if (wf_unlikely(wf_load(&parent->g.binding)) && !wf_bind_child(&parent->g, &child->g)) {
+        wf_g_discard(parent->g.m, &child->g);
+        return NULL;
+    }
+    wf_signals_inherit(child, parent);
+    child->robust_list = NULL;
+    child->carrier = NULL;
+    child->timer_slack = parent->timer_slack;
+    __builtin_memcpy(child->name, parent->name, sizeof child->name);
+    child->waits_briefly = false;
+    child->cancel = WF_NEVER_CANCELLED;
+    child->creating = child->robust_list_is_real = child->unboosted.saved = false;
+    return child;
+}
+
 static long start_thread(struct wf_thread *parent, const struct wf_clone *clone) {
     struct wf_stack *stack = wf_stack_find((void *)clone->tls);
     /* The program may have supplied part of another thread's stack as this one's. */
     if (stack && stack != parent->new_stack && stack->written != (char *)clone->tls) stack = NULL;
     parent->new_stack = NULL;
     if (stack && !wf_stack_activate(stack, (char *)clone->tls)) return -ENOMEM;
-    struct wf_thread *child = wf_thread_of(wf_g_new(&parent->g));
+    struct wf_thread *child = wf_thread_new(parent);
     if (!child) return -EAGAIN;
-    if (!wf_bind_child(&parent->g, &child->g)) {
-        wf_g_discard(parent->g.m, &child->g);
-        return -EAGAIN;
-    }
     wf_frame_child_regs(&parent->g.frame, clone->stack, &child->g.frame.regs);
     child->g.context.tls = clone->tls;
     *wf_current_frame_in(clone->tls) = &child->g.frame;
-    wf_signals_inherit(child, parent);
-    child->robust_list = NULL;
     child->clear_tid = clone->child_tid;
     child->stack = stack;
-    child->timer_slack = parent->timer_slack;
-    __builtin_memcpy(child->name, parent->name, sizeof child->name);
-    child->waits_briefly = false;
-    child->cancel = WF_NEVER_CANCELLED;
-    child->creating = child->robust_list_is_real = child->unboosted.saved = false;
     /* glibc told the kernel of the main thread's word before weft woke; it lies at the same offset.
      */
     if (wf_unlikely(!parent->clear_tid) && parent == wf_main_thread())
@@ -88,8 +95,7 @@ long wf_call_clone(struct wf_thread *thread, struct wf_call *call) {
                                    : wf_clone_task(thread, call, &clone);
 }
 
-/* glibc calls exit() in its last thread, so only raw exit calls end the process this way. */
-static void end_process_if_last(struct wf_thread *thread, int status) {
+void wf_end_process_if_last(struct wf_thread *thread, int status) {
     if (thread == wf_main_thread()) wf_store_fenced(&main_has_ended, true);
     uint32_t index = 0;
     if (wf_unlikely(wf_load(&main_has_ended)) && !wf_g_next(&index)) wf_sys(exit_group, status);
@@ -100,10 +106,10 @@ long wf_call_exit(struct wf_thread *thread, struct wf_call *call) {
     wf_robust_list_release(thread);
     wf_g_withdraw(&thread->g);
     wf_signals_end(thread);
-    end_process_if_last(thread, (int)call->arg[0]);
+    wf_end_process_if_last(thread, (int)call->arg[0]);
     if (thread->clear_tid && wf_user_store32(thread->clear_tid, 0))
         wf_futex_wake(thread, (struct wf_futex){thread->clear_tid, false}, 1, WF_ANY_BITS);
-    wf_g_exit(&thread->g);
+    wf_g_exit_to(&thread->g, wf_g_end(&thread->g));
 }
 
 long wf_call_gettid(struct wf_thread *thread, struct wf_call *call) {

@@ -1,4 +1,4 @@
-/* What clone.c and child.c share. */
+/* What the files that make and end threads and tasks share. */
 #ifndef WF_GATE_CLONE_H
 #define WF_GATE_CLONE_H
 
@@ -11,6 +11,14 @@ struct wf_clone {
     uintptr_t tls;
     uint32_t *parent_tid, *child_tid;
 };
+
+/* A G that has inherited what a new thread does, or NULL. The caller gives it registers, TLS, a
+ * stack and a tid word. */
+struct wf_thread *wf_thread_new(struct wf_thread *parent);
+
+/* For a G that has withdrawn. glibc calls exit() in its last thread, so it takes raw exit calls to
+ * end the process this way. */
+void wf_end_process_if_last(struct wf_thread *thread, int status);
 
 /* Makes a real task, which is not a G: a new process, or a raw thread. */
 long wf_clone_task(struct wf_thread *thread, struct wf_call *call, const struct wf_clone *clone);

@@ -2,6 +2,7 @@
 
 #include "runtime/arch/vectors.h"
 #include "shim/core/calls.h"
+#include "shim/gate/carrier.h"
 #include "shim/rewrite/rewrite.h"
 #include "shim/signal/signal.h"
 
@@ -60,6 +61,11 @@ static WF_NOINLINE void note_trap(struct wf_thread *thread) {
     if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);
 }
 
+static inline void start(struct wf_thread *thread) {
+    if (thread->carrier) wf_carrier_board(thread);
+    wf_finish_first_switch(thread->g.m);
+}
+
 static WF_NOINLINE void attend(struct wf_thread *thread) {
     struct wf_g *g = &thread->g;
     if (wf_load(&g->frame.attention) & WF_ATTEND_RESCHEDULE) wf_reschedule(g);
@@ -81,7 +87,7 @@ void wf_gate_run(struct wf_frame *frame, int reason) {
     if (wf_likely(reason <= WF_GATE_TRAP))
         answer(thread, reason);
     else if (reason == WF_GATE_START)
-        wf_finish_first_switch(thread->g.m);
+        start(thread);
     else if (reason == WF_GATE_FAULT)
         wf_signal_take_fault(thread);
 

@@ -35,6 +35,7 @@ long wf_call_mmap(struct wf_thread *thread, struct wf_call *call) {
         (thread->new_stack = wf_stack_get(thread->g.m->shard, (size_t)arg[1])))
         return (long)thread->new_stack->base;
 
+    if (flags & MAP_DENYWRITE) wf_add(&wf_process.loads, 1);
     if (flags & MAP_FIXED) wf_stacks_expose((uintptr_t)arg[0], (size_t)arg[1], false);
     long result = wf_forward(thread, call);
     if (wf_failed(result)) return result;

@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 
 #define CPU_TIME_SIGNALS (WF_SIGNAL_BIT(SIGPROF) | WF_SIGNAL_BIT(SIGVTALRM))
-#define GLIBC_SIGNALS (WF_SIGNAL_BIT(WF_SIGCANCEL) | WF_SIGNAL_BIT(WF_SIGKICK))
 
 WF_STATE uint64_t wf_process_pending;
 
@@ -106,7 +105,7 @@ void wf_signals_route(struct wf_m *self) {
 }
 
 void wf_signals_catch_up(struct wf_thread *thread) {
-    if (thread == wf_main_thread() && wf_load(&wf_handled_signals) & ~GLIBC_SIGNALS &&
+    if (thread == wf_main_thread() && wf_load(&wf_handled_signals) & ~WF_GLIBC_SIGNALS &&
         !wf_is_filtered(thread) && wf_process_peek() & ~thread->signals.mask)
         wf_signals_route(thread->g.m);
 }
@@ -140,10 +139,26 @@ void wf_signals_arrived(struct wf_m *self) {
     wf_signals_route(self);
 }
 
-void wf_signals_end(struct wf_thread *thread) {
-    wf_queue_clear(thread); /* also the fence between the tid and this load */
+/* The lock that each caller has just taken is the fence between the tid and this load. */
+static inline void pass_on_chosen(struct wf_thread *thread) {
     if (wf_unlikely(wf_load(&thread->signals.chosen)) && wf_swap(&thread->signals.chosen, 0))
         wf_signals_route(thread->g.m);
+}
+
+void wf_signals_end(struct wf_thread *thread) {
+    wf_queue_clear(thread);
+    pass_on_chosen(thread);
+}
+
+bool wf_signals_end_if_none(struct wf_thread *thread) {
+    int tid = thread->g.tid;
+    wf_store(&thread->g.tid, 0);
+    wf_lock(&thread->signals.lock, WF_RANK_G_SIGNALS);
+    bool none = !thread->signals.pending;
+    if (!none) wf_store(&thread->g.tid, tid);
+    wf_unlock(&thread->signals.lock, WF_RANK_G_SIGNALS);
+    if (none) pass_on_chosen(thread);
+    return none;
 }
 
 /* wait4 and waitid: the child's SIGCHLD was sent before the call returned. */

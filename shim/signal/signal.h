@@ -11,6 +11,7 @@
 
 #define WF_SIGNALS 64
 #define WF_SIGCANCEL 32
+#define WF_GLIBC_SIGNALS (WF_SIGNAL_BIT(WF_SIGCANCEL) | WF_SIGNAL_BIT(WF_SIGKICK))
 #define WF_UNBLOCKABLE (WF_SIGNAL_BIT(SIGKILL) | WF_SIGNAL_BIT(SIGSTOP))
 
 /* ---- Dispositions: action.c ---- */
@@ -72,6 +73,9 @@ static inline void wf_signals_inherit(struct wf_thread *child, const struct wf_t
 
 /* After wf_g_withdraw. */
 void wf_signals_end(struct wf_thread *thread);
+
+/* Takes the thread's tid away and does the same, unless a signal is pending for it. */
+bool wf_signals_end_if_none(struct wf_thread *thread);
 
 /* Answers WF_ATTEND_INTERRUPT: drops ignored signals and carries out default actions. Returns
  * true if a handler is now due, which is when a native call would be interrupted. */

@@ -21,7 +21,7 @@ install_once() {
 build() {
     install_once
     local name=${1##*/}
-    cc -O2 -Wall -Wextra -Werror -o "${name%.c}" "$SOURCE/$1" "${FLAGS[@]}"
+    cc -O2 -Wall -Wextra -Werror -o "${name%.c}" "$SOURCE/$1" "${FLAGS[@]}" -lm
 }
 
 on_gs() {
@@ -140,6 +140,25 @@ test_waits_keep_their_promises() {
 
 test_timers_and_contexts() {
     passes_everywhere tests/api/time.c
+}
+
+test_kept_threads_look_new() {
+    compile with_tls.so '_Thread_local int value = 5; int *own_value(void) { return &value; }' \
+        -shared -fPIC
+    passes_everywhere tests/api/reuse.c
+}
+
+test_deadlock_after_threads_were_kept() {
+    install_once
+    compile stuck '#include <weft.h>
+        static void nothing(void *unused) {}
+        int main(void) {
+            while (weft_counter("reuses") < 1000) weft_go(nothing, 0), weft_yield();
+            return weft_chan_recv(0, 0);
+        }' -Wl,--no-as-needed "${FLAGS[@]}"
+    exits 2 timeout 30 ./stuck
+    says 'all threads are asleep - deadlock!'
+    [[ $(grep -ci '^thread' err) == 1 ]]
 }
 
 # checks LANGUAGE STATEMENTS

@@ -11,6 +11,7 @@ enum { QUEUED_GS = 8, MOST_OVERTAKINGS = 4, SOLO_ROUNDS = 2 };
 
 static struct state {
     struct wf_runq queue;
+    struct wf_g *ring[WF_RUNQ_SIZE];
     int taken[QUEUED_GS + 1];
     struct wf_g *g;
     bool event, second_event;
@@ -19,7 +20,7 @@ static struct state {
 } state;
 
 static void begin(void) {
-    state = (struct state){0};
+    state = (struct state){.queue.ring = state.ring};
 }
 
 /* ---- The run queue: its owner and two thieves take each G once. ---- */
@@ -38,7 +39,7 @@ static void own_queue(struct wf_g *none) {
 }
 
 static void steal_twice(struct wf_g *none) {
-    struct wf_runq own = {0};
+    struct wf_runq own = {.ring = (struct wf_g *[WF_RUNQ_SIZE]){0}};
     for (int i = 0; i < 2; i++)
         for (struct wf_g *g = wf_runq_steal(&own, &state.queue); g; g = wf_runq_get(&own)) take(g);
 }

@@ -13,6 +13,7 @@ typedef void action(struct wf_g *);
 
 static struct {
     struct wf_p ps[PROCS];
+    struct wf_g *rings[PROCS][WF_RUNQ_SIZE];
     struct wf_heap_entry heaps[PROCS][HEAP_CAPACITY];
     struct wf_m ms[MS]; /* the M with tid n is the nth */
     struct wf_g gs[GS];
@@ -196,6 +197,7 @@ void world_reset(const struct scenario *scenario) {
     wf_sched.ps = world.ps;
     wf_ps_add_locked(scenario->procs);
     WF_EACH_P(p) {
+        p->runq.ring = world.rings[p->id];
         p->timers = (struct wf_heap){.entries = world.heaps[p->id], .capacity = HEAP_CAPACITY};
     }
     start_ms(scenario);

@@ -6,13 +6,15 @@
 /* The queue never looks inside a G, so a number will do for one. */
 #define G(number) ((struct wf_g *)(uintptr_t)(number))
 #define NEAR_WRAP (UINT32_MAX - 100)
+#define NEW_RING ((struct wf_g *[WF_RUNQ_SIZE]){0})
 
-static struct wf_runq queue = {.head = NEAR_WRAP, .tail = NEAR_WRAP};
+static struct wf_runq queue = {NEW_RING, .head = NEAR_WRAP, .tail = NEAR_WRAP};
+static struct wf_runq thief = {.ring = NEW_RING};
 
 START_TEST(ring_is_bounded_and_first_in_first_out) {
     long in = 1, out = 1;
-    for (long step = 0; step < rounds(200000); step++) {
-        bool filling = step / 2000 % 2 == 0;
+    for (long step = 0; step < rounds(WF_RUNQ_SIZE * 16L); step++) {
+        bool filling = step / (WF_RUNQ_SIZE * 4L) % 2 == 0;
         if (random_below(4) < (filling ? 3 : 1)) {
             bool room = in - out < WF_RUNQ_SIZE;
             REQUIRE(wf_runq_put(&queue, G(in)) == room);
@@ -26,7 +28,6 @@ START_TEST(ring_is_bounded_and_first_in_first_out) {
 }
 
 START_TEST(runnext_comes_first_and_is_stolen_last) {
-    static struct wf_runq thief;
     ck_assert_ptr_null(wf_runq_swap_next(&queue, G(1)));
     ck_assert_ptr_eq(wf_runq_swap_next(&queue, G(2)), G(1));
     wf_runq_put(&queue, G(3));
@@ -38,8 +39,7 @@ START_TEST(runnext_comes_first_and_is_stolen_last) {
 }
 
 START_TEST(thief_takes_the_older_half) {
-    static struct wf_runq thief;
-    for (long count = 1; count <= WF_RUNQ_SIZE; count++) {
+    for (long count = 1; count <= WF_RUNQ_SIZE; count = count < 256 ? count + 1 : count * 2) {
         long half = (count + 1) / 2;
         for (long i = 1; i <= count; i++) wf_runq_put(&queue, G(i));
         REQUIRE(wf_runq_steal(&thief, &queue) == G(half));
@@ -58,7 +58,7 @@ static void take(struct wf_g *g) {
 }
 
 static void *steal_until_finished(void *unused) {
-    struct wf_runq own = {0};
+    struct wf_runq own = {.ring = NEW_RING};
     while (!wf_load(&finished) || wf_runq_has_work(&queue))
         for (struct wf_g *g = wf_runq_steal(&own, &queue); g; g = wf_runq_get(&own)) take(g);
     return unused;
