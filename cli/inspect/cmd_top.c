@@ -98,7 +98,7 @@ static int tid_on(const struct wf_m *m) {
 static unsigned print_ps(unsigned limit) {
     struct wf_sched sched;
     target_get(&sched, target.view.sched, sizeof sched);
-    printf("global queue: %u\n\n", sched.woken.length + sched.hogs.length);
+    printf("global queue: %u\n\n", sched.woken.length + sched.hogs);
     display(HEADING, "%5s %7s %7s  %s\n", "P", "QUEUED", "TIMERS", "RUNS");
     unsigned shown = (unsigned)wf_min(sched.procs, limit);
     for (unsigned i = 0; i < shown; i++) {

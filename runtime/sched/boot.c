@@ -48,7 +48,7 @@ long wf_counter(const char *name) {
 static void describe_scheduler(void) {
     wf_report("%u idle Ps, %u spinning and %u idle Ms, %u woken Gs and %u hogs in the global queue",
               wf_sched.idle_ps.length, wf_sched.spinning, wf_sched.idle_ms.length,
-              wf_sched.woken.length, wf_sched.hogs.length);
+              wf_sched.woken.length, wf_sched.hogs);
     WF_EACH_P(p) {
         const struct wf_m *m = wf_load(&p->m);
         const struct wf_g *g = m ? wf_load(&m->g) : NULL;

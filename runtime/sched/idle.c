@@ -23,10 +23,6 @@ static bool worth_stealing_from(const struct wf_p *victim, int64_t now) {
     return now - wf_max(wf_load(&owner->run_start), wf_load(&owner->woke_at)) > GRACE_NS;
 }
 
-static struct wf_p *nth_p(uint32_t n) {
-    return &wf_sched.ps[n % wf_sched.config.procs];
-}
-
 static struct wf_g *steal_from(struct wf_m *m, struct wf_p *victim) {
     struct wf_g *g = wf_runq_steal(&m->p->runq, &victim->runq);
     if (!g) return NULL;
@@ -36,7 +32,7 @@ static struct wf_g *steal_from(struct wf_m *m, struct wf_p *victim) {
 }
 
 struct wf_g *wf_steal_surplus(struct wf_m *m) {
-    struct wf_p *victim = nth_p(wf_random(m));
+    struct wf_p *victim = wf_nth_p(wf_random(m));
     bool surplus = wf_runq_length(&victim->runq) > 1 || worth_stealing_from(victim, wf_stamp());
     return victim != m->p && surplus ? steal_from(m, victim) : NULL;
 }
@@ -61,7 +57,7 @@ static struct wf_g *steal_timers(struct wf_m *m) {
 
 static struct wf_g *steal(struct wf_m *m, int64_t now) {
     for (uint32_t i = 0, first = wf_random(m) >> 1; i < wf_sched.config.procs; i++) {
-        struct wf_p *victim = nth_p(first + i);
+        struct wf_p *victim = wf_nth_p(first + i);
         struct wf_g *g;
         if (victim != m->p && worth_stealing_from(victim, now) && (g = steal_from(m, victim)))
             return g;
@@ -107,16 +103,16 @@ static void set_spinning(struct wf_m *m, bool spinning) {
     wf_add(&wf_sched.spinning, spinning ? 1 : -1);
 }
 
-static struct wf_g *take_global(struct wf_p *p) {
-    struct wf_g *g = wf_take_woken(p);
-    return g ? g : wf_take_hog();
+static struct wf_g *take_global(struct wf_m *m) {
+    struct wf_g *g = wf_take_woken(m->p);
+    return g ? g : wf_take_hog(m, false);
 }
 
 static struct wf_g *spin(struct wf_m *m) {
     if (!m->spinning && 2 * wf_load(&wf_sched.spinning) >= busy_ps()) return NULL;
     set_spinning(m, true);
     for (int64_t began = wf_stamp(), now = began;;) {
-        struct wf_g *g = take_global(m->p);
+        struct wf_g *g = take_global(m);
         if (!g) g = steal(m, now);
         if (!g && now != began && !poller_attended(m, now)) g = poll_once(m);
         if (g) return g;
@@ -133,7 +129,7 @@ static struct wf_g *search(struct wf_m *m) {
     struct wf_g *g = queue_and_take(m, &claimed);
     if (!g) g = wf_take_woken(p);
     if (!g && !(m->spinning && poller_attended(m, wf_stamp()))) g = poll_once(m);
-    if (!g && (g = wf_take_hog())) p->hog_served_at = m->run_start;
+    if (!g && (g = wf_take_hog(m, false))) p->hog_served_at = m->run_start;
     return g ? g : spin(m);
 }
 

@@ -52,9 +52,10 @@ struct wf_sched {
     int32_t retake_score;  /* atomic: positive while retaken Ms have mostly been truly blocked */
     bool polling;          /* atomic: an M blocks on the poller */
 
-    /* The global queue. Hogs, which have used up a slice, wait behind all others. */
+    /* The global queue. Hogs wait behind all other Gs: see hogs.c. */
     struct wf_lock queue_lock WF_OWN_LINE;
-    struct wf_list woken, hogs; /* guarded by queue_lock */
+    struct wf_list woken; /* guarded by queue_lock */
+    uint32_t hogs;        /* likewise: how many wait in the lists of all Ps */
 
     struct wf_alarm poller_alarm, sysmon_alarm;
 };
@@ -63,6 +64,10 @@ extern struct wf_sched wf_sched;
 #define WF_EACH_P(p)                                                                               \
     for (struct wf_p *p = wf_sched.ps; p < wf_sched.ps + wf_load(&wf_sched.config.procs); p++)
 #define WF_EACH_M(m) for (struct wf_m *m = wf_load_acquire(&wf_sched.all_ms); m; m = m->next)
+
+static inline struct wf_p *wf_nth_p(uint32_t n) {
+    return &wf_sched.ps[n % wf_sched.config.procs];
+}
 
 static inline struct wf_g *wf_g_pop(struct wf_list *list) {
     struct wf_link *link = wf_list_pop(list);
@@ -74,7 +79,7 @@ static inline bool wf_any_idle_p(void) {
 }
 
 static inline bool wf_global_work(void) {
-    return wf_load(&wf_sched.woken.length) || wf_load(&wf_sched.hogs.length);
+    return wf_load(&wf_sched.woken.length) || wf_load(&wf_sched.hogs);
 }
 
 static inline uint32_t wf_random(struct wf_m *m) {
@@ -104,6 +109,10 @@ static inline void wf_m_retire(struct wf_m *m) {
     m->retire = true;
     wf_note_post(&m->note);
 }
+
+/* hogs.c. With `may_run_on`, the caller's own G is a hog that could simply have another slice. */
+void wf_queue_hog(struct wf_p *p, struct wf_g *g);
+struct wf_g *wf_take_hog(struct wf_m *m, bool may_run_on);
 
 /* gtable.c */
 bool wf_gtable_init(void);
@@ -137,9 +146,7 @@ void wf_run_from_m(struct wf_m *m, struct wf_g *g);
 void wf_queue_overflow(struct wf_p *p, struct wf_g *g);
 void wf_queue_all(struct wf_m *m, struct wf_list *claimed);
 void wf_inject(struct wf_m *self, struct wf_list *claimed);
-void wf_queue_hog(struct wf_g *g);
 struct wf_g *wf_take_woken(struct wf_p *p);
-struct wf_g *wf_take_hog(void);
 void wf_before_long_run(struct wf_m *m, const struct wf_g *g);
 
 static inline void wf_queue_local(struct wf_p *p, struct wf_g *g) {

@@ -130,7 +130,7 @@ bool wf_all_ps_hogged(int64_t now) {
 
 struct wf_g *wf_g_running(unsigned turn) {
     for (unsigned i = 0; i < wf_sched.config.procs; i++) {
-        struct wf_m *m = wf_load(&wf_sched.ps[(turn + i) % wf_sched.config.procs].m);
+        struct wf_m *m = wf_load(&wf_nth_p(turn + i)->m);
         struct wf_g *g = m ? wf_load(&m->g) : NULL;
         if (g) return g;
     }

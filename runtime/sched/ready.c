@@ -35,23 +35,6 @@ struct wf_g *wf_take_woken(struct wf_p *p) {
     return first;
 }
 
-void wf_queue_hog(struct wf_g *g) {
-    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
-    wf_list_push(&wf_sched.hogs, &g->link);
-    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
-    wf_fence(); /* or a P that is going idle misses the G while we miss the P */
-    wf_wake_p(g->m);
-    wf_sysmon_watch();
-}
-
-struct wf_g *wf_take_hog(void) {
-    if (!wf_load(&wf_sched.hogs.length)) return NULL;
-    wf_lock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
-    struct wf_g *g = wf_g_pop(&wf_sched.hogs);
-    wf_unlock(&wf_sched.queue_lock, WF_RANK_GLOBAL_QUEUE);
-    return g;
-}
-
 static inline bool sent_to_own_m(const struct wf_m *self, struct wf_g *g) {
     WF_RECORD(ready, self, g); /* every woken G passes here once */
     struct wf_m *bound = wf_load_acquire(&g->bound);
@@ -192,7 +175,7 @@ void wf_before_long_run(struct wf_m *m, const struct wf_g *g) {
     bool heavy = g->typical_run > WF_LIGHT_RUN_NS;
     if (wf_any_idle_p()) {
         int64_t waiting = wf_runq_length(&p->runq) + !!wf_load(&p->runq.next) +
-                          wf_load(&wf_sched.woken.length) + wf_load(&wf_sched.hogs.length);
+                          wf_load(&wf_sched.woken.length) + wf_load(&wf_sched.hogs);
         if (waiting && (g->typical_run > WF_WAKE_COST_NS || waiting * p->typical_run > BACKLOG_NS))
             offer(m);
         else if (heavy && wf_load(&wf_sched.poller_used) && !wf_load(&wf_sched.polling))

@@ -152,11 +152,11 @@ static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int6
     }
     wf_queue_all(m, &claimed);
 
-    if (!wf_load(&wf_sched.hogs.length)) {
+    if (!wf_load(&wf_sched.hogs)) {
         p->hog_served_at = now;
     } else if (now - p->hog_served_at > WF_SLICE_NS) {
         p->hog_served_at = now;
-        struct wf_g *hog = wf_take_hog();
+        struct wf_g *hog = wf_take_hog(m, false);
         if (hog) return hog;
     }
     p->global_turn = !p->global_turn;
@@ -255,7 +255,7 @@ void wf_yield(struct wf_g *g) {
     struct wf_p *p = m->p;
     int64_t now = end_run(m, g);
     struct wf_g *next = NULL;
-    if (wf_unlikely(wf_global_work()) && !(next = wf_take_woken(p))) next = wf_take_hog();
+    if (wf_unlikely(wf_global_work()) && !(next = wf_take_woken(p))) next = wf_take_hog(m, false);
     if (!next) next = pick(m, p, now);
     if (wf_unlikely(!next)) next = wf_steal_surplus(m);
     int64_t interval = next ? KERNEL_YIELD_INTERVAL_NS : p->yield_was_futile * FUTILE_YIELD_NS;
@@ -317,12 +317,12 @@ static void preempt(struct wf_m *m, struct wf_g *g) {
     p->global_turn = false;
     struct wf_g *next = pick(m, p, now);
     if (!next) next = wf_take_woken(p);
-    if (!next && spent) next = wf_take_hog();
+    if (!next && spent) next = wf_take_hog(m, !wf_sched.config.shake);
     if (!next) return;
     m->count.preemptions++;
     g->yielded = true;
     if (spent)
-        wf_queue_hog(g);
+        wf_queue_hog(p, g);
     else
         wf_queue_local(p, g);
     switch_to(m, g, next);

@@ -99,6 +99,8 @@ struct wf_p {
     struct wf_link idle_link WF_OWN_LINE; /* guarded by wf_sched.lock */
     uint32_t seen_state;                  /* sysmon's */
     int64_t seen_run;
+    struct wf_list hogs; /* guarded by wf_sched.queue_lock */
+    int64_t unfairness;  /* likewise: see hogs.c */
 };
 
 /* An M's state word. A signal is sent to an M only by whoever sets KICKED, and the M neither
