@@ -50,6 +50,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/boot.c \
 	runtime/sched/counters.def \
 	runtime/sched/cputime.c \
+	runtime/sched/fairness.c \
 	runtime/sched/gtable.c \
 	runtime/sched/hogs.c \
 	runtime/sched/idle.c \

@@ -110,6 +110,11 @@ static inline void wf_m_retire(struct wf_m *m) {
     wf_note_post(&m->note);
 }
 
+/* fairness.c. The first is due at p->check_at, and may return a G to run. The second may queue Gs.
+ */
+struct wf_g *wf_look_around(struct wf_m *m, struct wf_p *p, int64_t now);
+bool wf_others_want_a_turn(struct wf_m *m);
+
 /* hogs.c. With `may_run_on`, the caller's own G is a hog that could simply have another slice. */
 void wf_queue_hog(struct wf_p *p, struct wf_g *g);
 struct wf_g *wf_take_hog(struct wf_m *m, bool may_run_on);
@@ -151,6 +156,11 @@ void wf_before_long_run(struct wf_m *m, const struct wf_g *g);
 
 static inline void wf_queue_local(struct wf_p *p, struct wf_g *g) {
     if (wf_unlikely(!wf_runq_put(&p->runq, g))) wf_queue_overflow(p, g);
+}
+
+static inline void wf_demote_runnext(struct wf_p *p) {
+    struct wf_g *g = wf_runq_swap_next(&p->runq, NULL);
+    if (g) wf_queue_local(p, g);
 }
 
 static inline struct wf_g *wf_take_local(struct wf_p *p) {

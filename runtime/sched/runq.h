@@ -77,9 +77,9 @@ static inline void wf_runq_drop_last(struct wf_runq *queue) {
     wf_store(&queue->tail, queue->tail - 1);
 }
 
-/* For anyone. Takes the older half of the ring, rounded up, and stores it from
+/* For anyone. Takes the older half of the ring, rounded up, or `most` Gs, and stores them from
  * into[start % WF_RUNQ_SIZE] on, wrapping round. Returns how many. */
-uint32_t wf_runq_grab(struct wf_runq *queue, struct wf_g **into, uint32_t start);
+uint32_t wf_runq_grab(struct wf_runq *queue, struct wf_g **into, uint32_t start, uint32_t most);
 
 /* For the owner of `queue`, whose ring is empty. Takes half of the victim's ring, or else its
  * runnext. Returns one of the Gs and queues the rest. */

@@ -177,6 +177,9 @@ static inline void wf_discount(struct wf_g *g, int64_t ns) {
 /* sched_yield. */
 void wf_yield(struct wf_g *g);
 
+/* Lets the Gs that are ready, or have input, run first, as if g had blocked and been woken. */
+void wf_take_turns(struct wf_g *g);
+
 /* g is about to wait for the end of the G with this TLS base. If that one has yet to start here, it
  * goes next, so that a tree of threads is walked depth first. If it will probably end at once, it
  * runs now, which saves the wait. */

@@ -6,10 +6,6 @@
 #include "runtime/mem/gate_stack.h"
 #include "runtime/sched/internal.h"
 
-#define CHECK_INTERVAL_NS (10 * WF_US) /* between a busy P's looks at timers and global queue */
-#define POLL_INTERVAL_NS (200 * WF_US)
-#define ROTATE_INTERVAL_NS (50 * WF_US) /* how long runnext may keep the ring waiting */
-#define SOLO_PATIENCE_NS (300 * WF_US)
 #define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
 #define FUTILE_YIELD_NS 1200 /* no other task can have run in so short a sched_yield */
 #define PREFETCH_FROM 16     /* queued Gs */
@@ -120,52 +116,6 @@ void wf_finish_first_switch(struct wf_m *m) {
     finish_switch(m);
 }
 
-static void demote_runnext(struct wf_p *p) {
-    struct wf_g *g = wf_runq_swap_next(&p->runq, NULL);
-    if (g) wf_queue_local(p, g);
-}
-
-static void shuffle(struct wf_m *m, struct wf_p *p) {
-    demote_runnext(p);
-    struct wf_g *g;
-    for (uint32_t turns = wf_random(m) % (wf_runq_length(&p->runq) % 16 + 1);
-         turns && (g = wf_runq_get(&p->runq)); turns--)
-        wf_queue_local(p, g);
-    p->check_at = 0;
-}
-
-/* Keeps a P whose local queue never empties fair to everything else. May return a G to run. */
-static WF_NOINLINE struct wf_g *look_around(struct wf_m *m, struct wf_p *p, int64_t now) {
-    p->check_at = now + CHECK_INTERVAL_NS;
-    if (wf_sched.config.shake) shuffle(m, p);
-    if (m->g && wf_may_go_solo(now, SOLO_PATIENCE_NS)) wf_go_solo(m);
-    if (now - p->rotated_at > ROTATE_INTERVAL_NS) {
-        p->rotated_at = now;
-        if (wf_runq_length(&p->runq)) demote_runnext(p);
-    }
-    struct wf_list claimed = {0};
-    if (wf_load(&p->timer_next) != WF_NEVER) wf_timers_expire(p, wf_now(), &claimed);
-    if (wf_load(&wf_sched.poller_used) && now - p->polled_at > POLL_INTERVAL_NS &&
-        wf_runq_has_work(&p->runq) && wf_runq_length(&p->runq) < WF_RUNQ_BATCH / 2) {
-        p->polled_at = now;
-        wf_netpoll(m, &claimed);
-    }
-    wf_queue_all(m, &claimed);
-
-    if (!wf_load(&wf_sched.hogs)) {
-        p->hog_served_at = now;
-    } else if (now - p->hog_served_at > WF_SLICE_NS) {
-        p->hog_served_at = now;
-        struct wf_g *hog = wf_take_hog(m, false);
-        if (hog) return hog;
-    }
-    p->global_turn = !p->global_turn;
-    bool room = wf_runq_length(&p->runq) <= WF_RUNQ_BATCH; /* for a batch, to spare the lock */
-    if (!p->global_turn || !(room || now - p->global_at > POLL_INTERVAL_NS)) return NULL;
-    p->global_at = now;
-    return wf_take_woken(p);
-}
-
 static inline void prefetch_queue(const struct wf_p *p) {
     if (wf_likely(wf_runq_length(&p->runq) <= PREFETCH_FROM)) return;
     wf_prefetch_memory(wf_runq_at(&p->runq, 1));
@@ -173,7 +123,7 @@ static inline void prefetch_queue(const struct wf_p *p) {
 }
 
 static inline struct wf_g *pick(struct wf_m *m, struct wf_p *p, int64_t now) {
-    struct wf_g *g = wf_unlikely(now >= p->check_at) ? look_around(m, p, now) : NULL;
+    struct wf_g *g = wf_unlikely(now >= p->check_at) ? wf_look_around(m, p, now) : NULL;
     prefetch_queue(p);
     return g ? g : wf_take_local(p);
 }
@@ -268,6 +218,17 @@ void wf_yield(struct wf_g *g) {
     switch_to(m, g, next);
 }
 
+void wf_take_turns(struct wf_g *g) {
+    struct wf_m *m = g->m;
+    struct wf_p *p = m->p;
+    if (!p || !wf_others_want_a_turn(m)) return;
+    struct wf_g *next = successor(m, g);
+    if (!next && !(next = wf_take_woken(p))) return;
+    WF_RECORD(ready, m, g);
+    wf_queue_local(p, g);
+    switch_to(m, g, next);
+}
+
 static inline bool is_new_with(const struct wf_g *g, uintptr_t tls) {
     return g && wf_load(&g->context.tls) == tls && wf_load(&g->newborn);
 }
@@ -290,7 +251,7 @@ void wf_favour(struct wf_g *g, uintptr_t tls) {
     struct wf_p *p = m->p;
     struct wf_g *child = p && !wf_sched.config.shake ? take_new_with(&p->runq, tls) : NULL;
     if (!child) return;
-    demote_runnext(p);
+    wf_demote_runnext(p);
     bool brief = g->child_ended && wf_runs_briefly(child);
     wf_runq_swap_next(&p->runq, brief ? g : child);
     wf_sysmon_watch();

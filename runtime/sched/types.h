@@ -89,7 +89,8 @@ struct wf_p {
     bool crowded;        /* atomic: sysmon has asked for one */
     bool reserved; /* atomic: its queued Gs would only fight over a lock if they ran elsewhere */
     bool global_turn, yield_was_futile;
-    int64_t rotated_at, polled_at, global_at, hog_served_at, yielded_at; /* stamps */
+    int64_t rotated_at, ring_led_at, levelled_at;            /* stamps */
+    int64_t polled_at, global_at, hog_served_at, yielded_at; /* stamps */
     unsigned id;
 
     struct wf_lock timer_lock WF_OWN_LINE;
@@ -141,6 +142,8 @@ struct wf_m {
     int64_t overhead;      /* time in this run that went into waking Ms, or is discounted */
     int64_t cpu_charged;   /* the part of its CPU clock that is accounted for */
     int64_t unsettled;     /* time that its G spent on it before run_start, not yet charged */
+    uint64_t sent_in_run;  /* counted from 1: the latest in which a G wrote to a socket, or 0 */
+    int sent_on;           /* that socket */
     uint32_t state;        /* atomic */
     unsigned shard;        /* its cache in the pools */
     struct wf_counters count;

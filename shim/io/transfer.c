@@ -186,14 +186,29 @@ static void note_passed_files(const struct wf_call *call) {
         wf_descriptors_shared();
 }
 
+/* A read after a write on one socket is for the peer's answer, and would block natively. But the
+ * kernel often runs the peer in this M's place, and then one connection could go on for a whole
+ * slice while hundreds wait. Under load, going last also spares a read that finds nothing. */
+static inline void take_turns(struct wf_thread *thread, int fd) {
+    struct wf_m *m = thread->g.m;
+    if (m->sent_on != fd || m->sent_in_run != m->count.switches + 1) return;
+    m->sent_in_run = 0;
+    wf_take_turns(&thread->g);
+}
+
 long wf_call_transfer(struct wf_thread *thread, struct wf_call *call) {
     int fd = (int)call->arg[0];
     bool input = call->nr == SYS_read || call->nr == SYS_readv || call->nr == SYS_recvfrom ||
                  call->nr == SYS_recvmsg;
     if (wf_unlikely(wf_is_filtered(thread))) return wf_forward(thread, call);
     if (wf_unlikely(call->nr == SYS_sendmsg)) note_passed_files(call);
+    if (input) take_turns(thread, fd);
     struct wf_descriptor *descriptor = wf_descriptor(fd);
     enum wf_kind kind = wf_kind_of(descriptor, fd);
+    if (kind <= WF_FD_MESSAGES && !input) {
+        thread->g.m->sent_on = fd;
+        thread->g.m->sent_in_run = thread->g.m->count.switches + 1;
+    }
     if (kind == WF_FD_DIRECT) return wf_forward(thread, call);
     if (kind == WF_FD_TERMINAL) return wf_forward_terminal(thread, call);
     if (kind == WF_FD_HIDDEN) return -EBADF;
