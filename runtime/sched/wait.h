@@ -27,6 +27,7 @@ struct wf_waiter {
     bool among_many; /* its G waits for several things, in wf_sleep */
     bool starving;
     int tid;
+    int64_t woken_at; /* for a mutex: the stamp of the release that woke it */
 };
 
 struct wf_bucket {
