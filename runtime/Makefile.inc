@@ -67,6 +67,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/record.h \
 	runtime/sched/runq.c \
 	runtime/sched/runq.h \
+	runtime/sched/runs.h \
 	runtime/sched/sched.h \
 	runtime/sched/solo.c \
 	runtime/sched/switch.c \

@@ -111,6 +111,7 @@ struct wf_g *wf_runtime_prepare(const struct wf_config *config, const char **why
 void wf_runtime_start(struct wf_g *g) {
     struct wf_m *leader = wf_sched.leader;
     wf_fatal_detail = describe_scheduler;
+    if (wf_sched.config.shake || wf_load(&wf_recording)) wf_make_clocks_exact();
     wf_sched.solo_ended_at = wf_stamp();
     leader->dedicated = leader->loose = true;
     wf_company_join(leader);

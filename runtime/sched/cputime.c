@@ -23,7 +23,14 @@ int64_t wf_charge_long_run(struct wf_m *m, struct wf_g *g, int64_t now) {
     return wf_min(used, wf_max(elapsed, 0));
 }
 
+void wf_make_clocks_exact(void) {
+    if (wf_likely(wf_load(&wf_sched.exact_clocks))) return;
+    wf_store_fenced(&wf_sched.exact_clocks, true);
+    WF_EACH_M(m) wf_store(&m->unclocked.allowance, 0);
+}
+
 int64_t wf_g_cpu_time(struct wf_g *g) {
+    wf_make_clocks_exact();
     int64_t total = wf_load_acquire(&g->cpu_time);
     struct wf_m *m = wf_load(&g->m);
     if (m && wf_load(&m->g) == g) {

@@ -8,6 +8,8 @@
 
 /* Waking an M costs about this much, so a shorter wait is not worth one. */
 #define WF_WAKE_COST_NS (3 * WF_US)
+/* Runs that were expected to be brief never take this long together. */
+#define WF_SURPRISE_NS (5 * WF_US)
 /* A G whose runs are shorter is light: it may displace a hog, and its P is attentive. */
 #define WF_LIGHT_RUN_NS (50 * WF_US)
 /* A G that has run this long without blocking is a hog. */
@@ -34,10 +36,11 @@ struct wf_sched {
     struct wf_g *main;
     struct wf_m *all_ms; /* atomic */
     int pid;
-    bool poller_used; /* atomic: some G has waited for a descriptor */
-    bool resting;     /* atomic: sysmon's next tick is far off */
-    bool short_of_ms; /* atomic: sysmon has failed to make an M since it last looked */
-    bool loose_seen;  /* atomic: some M runs a G without a P */
+    bool poller_used;  /* atomic: some G has waited for a descriptor */
+    bool resting;      /* atomic: sysmon's next tick is far off */
+    bool short_of_ms;  /* atomic: sysmon has failed to make an M since it last looked */
+    bool exact_clocks; /* atomic: every switch reads the clock */
+    bool loose_seen;   /* atomic: some M runs a G without a P */
 
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
@@ -127,6 +130,8 @@ struct wf_g *wf_g_take(struct wf_m *self);
 int64_t wf_run_so_far(const struct wf_m *m, int64_t elapsed);
 int64_t wf_charge_long_run(struct wf_m *m, struct wf_g *g, int64_t now);
 
+void wf_make_clocks_exact(void);
+
 static inline int64_t wf_charge(struct wf_m *m, struct wf_g *g, int64_t now) {
     int64_t run = now - m->run_start;
     if (wf_unlikely((uint64_t)run > WF_MIN_RUN_NS || m->unsettled))
@@ -139,6 +144,7 @@ static inline int64_t wf_charge(struct wf_m *m, struct wf_g *g, int64_t now) {
 
 /* Starts a new run of the same G, and leaves the reading of the clock to the end of that. */
 static inline void wf_charge_later(struct wf_m *m, int64_t now) {
+    wf_store(&m->unclocked.allowance, 0);
     wf_store(&m->unsettled, m->unsettled + now - m->run_start);
     wf_store_release(&m->run_start, now);
 }

@@ -4,48 +4,11 @@
  * sleep. Going by way of that stack each time, as Go does, would double the cost of a hand-off. */
 #include "runtime/arch/vectors.h"
 #include "runtime/mem/gate_stack.h"
-#include "runtime/sched/internal.h"
+#include "runtime/sched/runs.h"
 
 #define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
 #define FUTILE_YIELD_NS 1200 /* no other task can have run in so short a sched_yield */
 #define PREFETCH_FROM 16     /* queued Gs */
-#define LONGEST_LEARNT_NS (4 * WF_LIGHT_RUN_NS) /* one long run is forgotten after a few short */
-
-/* One run that an interrupt has stretched should not invite thieves; two or three in a row may. */
-static inline int32_t believable(int64_t measured, int32_t known) {
-    if (wf_likely(measured <= WF_FINE_RUN_NS)) return (int32_t)wf_max(measured, 0);
-    return (int32_t)wf_min(measured, measured > WF_MIN_RUN_NS ? LONGEST_LEARNT_NS
-                                                              : 2 * known + WF_FINE_RUN_NS);
-}
-
-/* Updates what is known about g from the run that ends now. Returns the stamp. */
-static inline int64_t end_run(struct wf_m *m, struct wf_g *g) {
-    int64_t now = wf_stamp(), used = wf_charge(m, g, now);
-    used = wf_min(used, WF_SLICE_NS);
-    int32_t run = believable(used - m->overhead, g->typical_run);
-    wf_store(&g->typical_run, (g->typical_run + run) / 2);
-    g->slice_used += (int32_t)used;
-    g->since = now;
-    if (m->woke_at) {
-        int32_t linger = believable(wf_min(now - m->woke_at, used) - m->overhead, g->linger);
-        g->linger = linger > g->linger ? linger : (g->linger + linger) / 2;
-        wf_store(&m->woke_at, 0);
-    }
-    m->overhead = 0;
-    if (wf_unlikely(g->newborn)) {
-        if (wf_load(&g->parent->child_run) >> 8 != run >> 8) wf_store(&g->parent->child_run, run);
-        if (wf_load(&g->parent->child_ended) != !g->tid) wf_store(&g->parent->child_ended, !g->tid);
-        wf_store(&g->typical_run, run);
-        g->newborn = false;
-    }
-    struct wf_p *p = m->p;
-    if (p) {
-        wf_store(&p->typical_run, (3 * p->typical_run + run) / 4);
-        wf_store(&p->offered, false);
-        wf_store(&p->reserved, false);
-    }
-    return now;
-}
 
 static inline void begin_run(struct wf_m *m, struct wf_g *g) {
     wf_store(&g->m, m);
@@ -107,6 +70,7 @@ void wf_run_from_m(struct wf_m *m, struct wf_g *g) {
     for (unsigned round = 0; wf_load_acquire(&g->on_cpu);) wf_backoff(&round);
     wf_charge(m, NULL, wf_stamp());
     m->overhead = 0;
+    wf_store(&m->unclocked.allowance, 0);
     begin_run(m, g);
     wf_context_switch(&m->context, &g->context);
     finish_switch(m);
@@ -129,14 +93,21 @@ static inline struct wf_g *pick(struct wf_m *m, struct wf_p *p, int64_t now) {
 }
 
 static inline struct wf_g *successor(struct wf_m *m, struct wf_g *g) {
-    int64_t now = end_run(m, g);
-    g->slice_used = 0;
-    g->yielded = g->hog = false;
+    int64_t now = wf_end_run(m, g);
+    wf_renew_slice(g);
     return wf_likely(m->p) ? pick(m, m->p, now) : NULL;
 }
 
 void wf_switch_away(struct wf_g *g) {
-    switch_to(g->m, g, successor(g->m, g));
+    struct wf_m *m = g->m;
+    struct wf_g *next = wf_may_skip_clock(m, g) ? wf_take_local(m->p) : NULL;
+    if (next) {
+        wf_end_run_unclocked(m, g);
+        prefetch_queue(m->p);
+    } else {
+        next = successor(m, g);
+    }
+    switch_to(m, g, next);
 }
 
 void wf_g_withdraw(struct wf_g *g) {
@@ -203,7 +174,7 @@ void wf_yield(struct wf_g *g) {
     }
     /* It may be waiting for any G at all, or for another process, so all get their turn. */
     struct wf_p *p = m->p;
-    int64_t now = end_run(m, g);
+    int64_t now = wf_end_run(m, g);
     struct wf_g *next = NULL;
     if (wf_unlikely(wf_global_work()) && !(next = wf_take_woken(p))) next = wf_take_hog(m, false);
     if (!next) next = pick(m, p, now);
@@ -256,9 +227,8 @@ void wf_favour(struct wf_g *g, uintptr_t tls) {
     wf_runq_swap_next(&p->runq, brief ? g : child);
     wf_sysmon_watch();
     if (!brief) return;
-    end_run(m, g);
-    g->slice_used = 0;
-    g->yielded = g->hog = false;
+    wf_end_run(m, g);
+    wf_renew_slice(g);
     WF_RECORD(ready, m, g);
     prefetch_queue(p);
     switch_to(m, g, child);
@@ -267,7 +237,7 @@ void wf_favour(struct wf_g *g, uintptr_t tls) {
 /* A G with some of its slice left has only been displaced by a lighter one, and stays here. */
 static void preempt(struct wf_m *m, struct wf_g *g) {
     struct wf_p *p = m->p;
-    int64_t began = m->run_start, now = end_run(m, g);
+    int64_t began = m->run_start, now = wf_end_run(m, g);
     bool spent = g->slice_used >= WF_SLICE_NS - WF_MIN_RUN_NS || now - began >= WF_LONGEST_RUN_NS ||
                  wf_sched.config.shake;
     if (!spent && !g->hog && g->slice_used < WF_HOG_NS) return; /* its M had only lost its CPU */

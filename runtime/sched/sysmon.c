@@ -123,6 +123,7 @@ static void watch_p(struct monitor *s, struct wf_p *p, uint32_t *urgent) {
     struct wf_g *g = wf_load(&m->g);
     int64_t run_start = wf_load(&m->run_start), run = s->stamp - run_start;
     bool same_run = run_start == p->seen_run;
+    if (run > WF_SURPRISE_NS) wf_store(&m->unclocked.allowance, 0);
     s->active |= !same_run || !g || state & WF_M_SYSCALL;
     if (state & WF_M_SYSCALL) watch_syscall(s, p, m, state, same_run, run);
     p->seen_state = state;

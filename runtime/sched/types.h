@@ -131,6 +131,13 @@ struct wf_log {
 
 #define WF_POLL_BATCH 128
 
+/* An M's runs that have ended since it last read the clock: see runs.h. */
+struct wf_unclocked {
+    int32_t runs, estimate; /* how many, and how long they typically take together */
+    int32_t allowance;      /* atomic: the limit for that. sysmon may clear it. */
+    int64_t barred_until;   /* a stamp */
+};
+
 /* A kernel task. Unmarked fields are its own; others read g, p and the stamps as hints. */
 struct wf_m {
     struct wf_g *g; /* NULL on its own stack */
@@ -142,10 +149,11 @@ struct wf_m {
     int64_t overhead;      /* time in this run that went into waking Ms, or is discounted */
     int64_t cpu_charged;   /* the part of its CPU clock that is accounted for */
     int64_t unsettled;     /* time that its G spent on it before run_start, not yet charged */
-    uint64_t sent_in_run;  /* counted from 1: the latest in which a G wrote to a socket, or 0 */
-    int sent_on;           /* that socket */
-    uint32_t state;        /* atomic */
-    unsigned shard;        /* its cache in the pools */
+    struct wf_unclocked unclocked;
+    uint64_t sent_in_run; /* counted from 1: the latest in which a G wrote to a socket, or 0 */
+    int sent_on;          /* that socket */
+    uint32_t state;       /* atomic */
+    unsigned shard;       /* its cache in the pools */
     struct wf_counters count;
     struct wf_context context;
 
