@@ -7,7 +7,7 @@
 #include "shim/posix/interpose.h"
 
 /* Atomic. The API has been used in this process, and the scheduler is not being shaken. */
-extern bool wf_api_plain;
+extern WF_NEAR bool wf_api_plain;
 
 void wf_api_prepare_slow(void);
 

@@ -138,8 +138,8 @@ static inline bool buffer_allows(const weft_chan *chan, bool sends) {
     return sends ? chan->length < chan->capacity : chan->length > 0;
 }
 
-static inline __attribute__((always_inline)) int
-try_locked(weft_chan *chan, bool sends, void *element, struct wf_list *claimed) {
+static WF_ALWAYS_INLINE int try_locked(weft_chan *chan, bool sends, void *element,
+                                       struct wf_list *claimed) {
     if (wf_unlikely(chan->closed) && (sends || !chan->length))
         return find_closed(chan, sends, element);
     struct wf_chan_waiter *partner = NULL;
@@ -229,8 +229,7 @@ static WF_NOINLINE void give_way(void) {
     wf_spin_for(GIVE_WAY_NS);
 }
 
-static inline __attribute__((always_inline)) int transfer(weft_chan *chan, bool sends,
-                                                          void *element) {
+static WF_ALWAYS_INLINE int transfer(weft_chan *chan, bool sends, void *element) {
     if (wf_unlikely(!chan)) return -weft_select(NULL, 0, WEFT_FOREVER);
     if (wf_unlikely(wf_chan_misuse(chan, sends, element))) return EINVAL;
     struct wf_list claimed = {0};

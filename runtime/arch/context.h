@@ -128,15 +128,16 @@ void wf_stack_switch(void **save, void *load);
 /* Records the per-thread processor state that a function call preserves. */
 static inline void wf_context_save_modes(struct wf_context *context) {
     uint16_t status;
+    uint32_t pkru = 0;
     __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2; rdgsbase %3"
                      : "=m"(context->mxcsr), "=m"(context->x87_control), "=a"(status),
                        "=r"(context->gs));
+    if (wf_cpu.pkeys) __asm__ volatile("rdpkru" : "=a"(pkru) : "c"(0) : "rdx");
     context->x87_flags = status & 0x3f;
-    if (wf_cpu.pkeys) __asm__ volatile("rdpkru" : "=a"(context->pkru) : "c"(0) : "rdx");
+    context->pkru = pkru;
 }
 
-static inline void wf_context_switch_modes(struct wf_context *from, const struct wf_context *to) {
-    wf_context_save_modes(from);
+static inline void wf_context_change_modes(struct wf_context *from, const struct wf_context *to) {
     if (__builtin_expect((from->mxcsr ^ to->mxcsr) | (from->x87_control ^ to->x87_control) |
                              (from->x87_flags ^ to->x87_flags) | (from->pkru ^ to->pkru) |
                              (from->gs ^ to->gs),
@@ -144,8 +145,9 @@ static inline void wf_context_switch_modes(struct wf_context *from, const struct
         wf_context_load_modes(from, to);
 }
 
+/* Follows wf_context_save_modes, which is slow, and overlaps with whatever is done in between. */
 static inline void wf_context_switch(struct wf_context *from, struct wf_context *to) {
-    wf_context_switch_modes(from, to);
+    wf_context_change_modes(from, to);
     from->tls = wf_tls_base();
     wf_set_tls_base(to->tls);
     wf_stack_switch(&from->sp, to->sp);

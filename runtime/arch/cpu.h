@@ -8,6 +8,8 @@
 
 #define WF_PAGE 4096UL
 #define WF_CACHE_LINE 64
+/* For variables that fast paths read: they are then reached without loading their address. */
+#define WF_NEAR __attribute__((visibility("hidden")))
 #define WF_RED_ZONE 128
 #define WF_SYSCALL_LENGTH 2
 #define WF_FLAGS_AT_REST 0x202
@@ -21,7 +23,7 @@ struct wf_cpu {
     uint64_t tile_features; /* the AMX tiles, which only some threads may touch */
     uint32_t xsave_size, xsave_size_with_tiles;
 };
-extern struct wf_cpu wf_cpu;
+extern WF_NEAR struct wf_cpu wf_cpu;
 
 /* Fills in wf_cpu. Returns NULL, or why weft cannot run on this processor or thread. */
 const char *wf_cpu_probe(unsigned long hwcap2);

@@ -10,6 +10,7 @@
 #define wf_count(array) (sizeof(array) / sizeof(array)[0])
 #define wf_container(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define WF_OWN_LINE __attribute__((aligned(WF_CACHE_LINE)))
+#define WF_ALWAYS_INLINE inline __attribute__((always_inline))
 #define WF_NOINLINE __attribute__((noinline))
 
 /* Marks a variable that describes this process's runtime. A fork child zeroes them all, and is

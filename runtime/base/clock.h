@@ -16,7 +16,8 @@
 
 /* A clock_gettime that needs no system call and no TLS, or NULL. Atomic. */
 extern int (*wf_fast_clock)(clockid_t, struct timespec *);
-extern uint64_t wf_stamp_scale; /* nanoseconds per cycle, times 2^32; no writes after set-up */
+extern WF_NEAR uint64_t
+    wf_stamp_scale; /* nanoseconds per cycle, times 2^32; no writes after set-up */
 
 /* Calibration runs from the first call to the second, so do other set-up between them. */
 void wf_stamp_calibrate_begin(void);

@@ -11,10 +11,10 @@
 
 enum wf_solo { WF_IN_COMPANY, WF_SOLO, WF_SOLO_WANTED, WF_SOLO_ENDING };
 
-extern uint32_t wf_solo; /* atomic */
+extern WF_NEAR uint32_t wf_solo; /* atomic */
 
 static inline bool wf_alone(void) {
-    return wf_load(&wf_solo) == WF_SOLO;
+    return wf_likely(wf_load(&wf_solo) == WF_SOLO); /* the other way is slow anyhow */
 }
 
 #define wf_solo_swap(pointer, value)                                                               \
@@ -32,7 +32,7 @@ static inline bool wf_alone(void) {
 #define wf_solo_cas(pointer, expected, value)                                                      \
     (wf_alone() ? __extension__({                                                                  \
         __typeof__(*(pointer)) old_ = wf_load_acquire(pointer);                                    \
-        bool same_ = old_ == *(expected);                                                          \
+        bool same_ = wf_likely(old_ == *(expected));                                               \
         if (same_) wf_store_release(pointer, value);                                               \
         *(expected) = old_;                                                                        \
         same_;                                                                                     \

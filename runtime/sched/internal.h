@@ -62,7 +62,7 @@ struct wf_sched {
 
     struct wf_alarm poller_alarm, sysmon_alarm;
 };
-extern struct wf_sched wf_sched;
+extern WF_NEAR struct wf_sched wf_sched;
 
 #define WF_EACH_P(p)                                                                               \
     for (struct wf_p *p = wf_sched.ps; p < wf_sched.ps + wf_load(&wf_sched.config.procs); p++)

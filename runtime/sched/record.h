@@ -49,7 +49,7 @@ struct wf_record {
     uint32_t bound[WF_BOUND_OTHER + 1]; /* Gs ever bound, by their latest reason */
 };
 extern struct wf_record wf_record;
-extern bool wf_recording; /* atomic */
+extern WF_NEAR bool wf_recording; /* atomic */
 
 /* Before any other G exists. False if there is no memory for the trace. */
 bool wf_record_start(bool trace, size_t name_offset);

@@ -41,8 +41,14 @@ static inline void finish_switch(struct wf_m *m) {
     if (ended) wf_g_discard(m, previous);
 }
 
-/* `next` may be NULL, or g itself if a waker was quick. */
-static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) {
+/* Saving the vectors resets the modes, so it comes first. */
+static inline void save_registers(struct wf_g *g) {
+    if (g->frame.in_gate && g->frame.vectors == WF_VECTORS_LIVE) wf_vectors_save(&g->frame);
+    wf_context_save_modes(&g->context);
+}
+
+/* `next` may be NULL, or g itself if a waker was quick. Follows save_registers. */
+static inline void switch_saved(struct wf_m *m, struct wf_g *g, struct wf_g *next) {
     wf_assert_no_locks();
     if (wf_unlikely(next == g) && !wf_load(&g->bound)) return;
     /* Two Ms could each wait here for the other's G, so waiting is left to the M's own stack. */
@@ -50,10 +56,7 @@ static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) 
         m->held = next;
         next = NULL;
     }
-    if (!g->frame.in_gate)
-        give_up_gate_stack(m, g);
-    else if (g->frame.vectors == WF_VECTORS_LIVE)
-        wf_vectors_save(&g->frame);
+    if (!g->frame.in_gate) give_up_gate_stack(m, g);
     if (!next) wf_not_solo(m); /* a newcomer takes an M without a G for one that is done */
     m->previous = g;
     if (next) {
@@ -66,8 +69,14 @@ static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) 
     finish_switch(g->m);
 }
 
+static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) {
+    save_registers(g);
+    switch_saved(m, g, next);
+}
+
 void wf_run_from_m(struct wf_m *m, struct wf_g *g) {
     for (unsigned round = 0; wf_load_acquire(&g->on_cpu);) wf_backoff(&round);
+    wf_context_save_modes(&m->context);
     wf_charge(m, NULL, wf_stamp());
     m->overhead = 0;
     wf_store(&m->unclocked.allowance, 0);
@@ -98,8 +107,9 @@ static inline struct wf_g *successor(struct wf_m *m, struct wf_g *g) {
     return wf_likely(m->p) ? pick(m, m->p, now) : NULL;
 }
 
-void wf_switch_away(struct wf_g *g) {
+__attribute__((flatten)) void wf_switch_away(struct wf_g *g) {
     struct wf_m *m = g->m;
+    save_registers(g);
     struct wf_g *next = wf_may_skip_clock(m, g) ? wf_take_local(m->p) : NULL;
     if (next) {
         wf_end_run_unclocked(m, g);
@@ -107,7 +117,7 @@ void wf_switch_away(struct wf_g *g) {
     } else {
         next = successor(m, g);
     }
-    switch_to(m, g, next);
+    switch_saved(m, g, next);
 }
 
 void wf_g_withdraw(struct wf_g *g) {
@@ -143,7 +153,8 @@ void wf_g_become(struct wf_g *g, struct wf_g *next) {
     next->context.sp = g->context.sp; /* says that it has run */
     g->frame.stack = NULL;
     begin_run(m, next);
-    wf_context_switch_modes(&g->context, &next->context);
+    wf_context_save_modes(&g->context);
+    wf_context_change_modes(&g->context, &next->context);
     wf_current_frame = &next->frame;
     wf_store_release(&g->on_cpu, false);
     wf_g_discard(m, g);

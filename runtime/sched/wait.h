@@ -36,7 +36,7 @@ struct wf_bucket {
     struct wf_waiter *rings; /* guarded by lock; may be compared with NULL as a hint */
 };
 
-extern struct wf_bucket *wf_buckets;
+extern WF_NEAR struct wf_bucket *wf_buckets;
 
 /* False if there is no memory. */
 bool wf_wait_init(void);

@@ -101,7 +101,7 @@ struct wf_process {
     uintptr_t libc_start, libc_end, libc_syscall;
     void (*after_fork)(void); /* called in a fork child, once the runtime is forgotten */
 };
-extern struct wf_process wf_process;
+extern WF_NEAR struct wf_process wf_process;
 
 static inline bool wf_awake(void) {
     return wf_load(&wf_process.awake);

@@ -111,3 +111,8 @@ void wf_identity_begin(struct wf_identity *identity, const void *lock, bool acqu
 void wf_identity_end(struct wf_identity *identity) {
     if (identity->field) _pthread_cleanup_pop(&identity->cleanup, 1);
 }
+
+int wf_checkpoint_and_succeed(struct wf_g *g) {
+    wf_checkpoint(g, 0);
+    return 0;
+}

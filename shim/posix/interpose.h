@@ -50,6 +50,18 @@ static inline void wf_end(struct wf_g *g) {
     if (wf_likely(g) && wf_unlikely(wf_leave(g))) wf_checkpoint(g, 0);
 }
 
+int wf_checkpoint_and_succeed(struct wf_g *g);
+
+/* wf_end and a result of 0, in a form that costs its caller no stack frame. `g` is not NULL. */
+static inline int wf_end_and_succeed(struct wf_g *g) {
+    return wf_unlikely(wf_leave(g)) ? wf_checkpoint_and_succeed(g) : 0;
+}
+
+/* Whether the shortest way through a function is open. */
+static inline bool wf_at_full_speed(const struct wf_g *g) {
+    return wf_likely(g) && wf_likely(!wf_process.shaken);
+}
+
 /* Evaluates a few instructions of the runtime's that cannot block or use the stack. */
 #define WF_BRIEFLY(g, expression)                                                                  \
     __extension__({                                                                                \

@@ -17,7 +17,7 @@ static inline bool is_ours(struct wf_g *g, const pthread_mutex_t *mutex) {
 }
 
 static inline bool is_simplest(const struct wf_g *g, const pthread_mutex_t *mutex) {
-    return g && !wf_process.shaken && wf_mutex_kind(mutex) == PTHREAD_MUTEX_NORMAL;
+    return wf_at_full_speed(g) && wf_likely(wf_mutex_kind(mutex) == PTHREAD_MUTEX_NORMAL);
 }
 
 /* Takes the word of a private mutex that was not free. Returns 0 or ETIMEDOUT. */
@@ -55,16 +55,23 @@ static int acquire(struct wf_g *g, pthread_mutex_t *mutex, bool only_try, clocki
 }
 
 static WF_NOINLINE int lock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
+    if (!g && !wf_awake()) return WF_REAL(pthread_mutex_lock)(mutex);
     if (is_ours(g, mutex)) return acquire(g, mutex, false, CLOCK_REALTIME, NULL);
     return IN_GLIBC(pthread_mutex_lock, true, mutex);
 }
 
+static WF_NOINLINE int end_and_lock(struct wf_g *g, pthread_mutex_t *mutex) {
+    wf_end(g);
+    return lock_slow(g, mutex);
+}
+
 int wf_pthread_mutex_lock(pthread_mutex_t *mutex) {
     struct wf_g *g = wf_current();
-    if (wf_likely(is_simplest(g, mutex) && WF_BRIEFLY(g, wf_mutex_try(wf_mutex_word(mutex)))))
-        return now_owned(mutex, g->tid);
-    if (!g && !wf_awake()) return WF_REAL(pthread_mutex_lock)(mutex);
-    return lock_slow(g, mutex);
+    if (!is_simplest(g, mutex)) return lock_slow(g, mutex);
+    wf_enter_briefly(g);
+    if (wf_unlikely(!wf_mutex_try(wf_mutex_word(mutex)))) return end_and_lock(g, mutex);
+    now_owned(mutex, g->tid);
+    return wf_end_and_succeed(g);
 }
 
 int wf_pthread_mutex_trylock(pthread_mutex_t *mutex) {
@@ -85,6 +92,7 @@ int wf_pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *ti
 }
 
 static WF_NOINLINE int release_contended(struct wf_g *g, pthread_mutex_t *mutex) {
+    wf_end(g); /* the stack must be probed from outside */
     wf_begin(g);
     wf_mutex_release(wf_m_of(g), wf_mutex_word(mutex));
     wf_end(g);
@@ -94,12 +102,14 @@ static WF_NOINLINE int release_contended(struct wf_g *g, pthread_mutex_t *mutex)
 static inline int release(struct wf_g *g, pthread_mutex_t *mutex) {
     mutex->__data.__owner = 0;
     mutex->__data.__nusers--;
-    return wf_likely(WF_BRIEFLY(g, wf_mutex_try_release(wf_mutex_word(mutex))))
-               ? 0
-               : release_contended(g, mutex);
+    if (g) wf_enter_briefly(g);
+    if (wf_unlikely(!wf_mutex_try_release(wf_mutex_word(mutex))))
+        return release_contended(g, mutex);
+    return g ? wf_end_and_succeed(g) : 0;
 }
 
 static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
+    if (!g && !wf_awake()) return WF_REAL(pthread_mutex_unlock)(mutex);
     if (!is_ours(g, mutex)) return IN_GLIBC(pthread_mutex_unlock, false, mutex);
     if (!wf_mutex_is_plain(mutex) &&
         (mutex->__data.__owner != wf_tid_of(g) || !mutex->__data.__lock))
@@ -110,7 +120,5 @@ static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
 
 int wf_pthread_mutex_unlock(pthread_mutex_t *mutex) {
     struct wf_g *g = wf_current();
-    if (wf_likely(is_simplest(g, mutex))) return release(g, mutex);
-    if (!g && !wf_awake()) return WF_REAL(pthread_mutex_unlock)(mutex);
-    return unlock_slow(g, mutex);
+    return is_simplest(g, mutex) ? release(g, mutex) : unlock_slow(g, mutex);
 }

@@ -63,9 +63,8 @@ static WF_NOINLINE int wait_for(struct wf_g *g, pthread_rwlock_t *lock, bool wri
     return write ? now_written(lock, wf_tid_of(g)) : 0;
 }
 
-static inline __attribute__((always_inline)) int acquire(struct wf_g *g, pthread_rwlock_t *lock,
-                                                         bool write, clockid_t clock,
-                                                         const struct timespec *time) {
+static WF_ALWAYS_INLINE int acquire(struct wf_g *g, pthread_rwlock_t *lock, bool write,
+                                    clockid_t clock, const struct timespec *time) {
     struct wf_deadline deadline;
     if (!wf_is_wait_clock(clock) || wf_posix_deadline(clock, time, &deadline)) return EINVAL;
     if (write && try_write(g, lock)) return now_written(lock, wf_tid_of(g));
