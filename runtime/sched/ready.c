@@ -11,7 +11,7 @@
 #define BACKLOG_NS (10 * WF_US)
 /* What a thread costs its maker while another CPU makes them too, under the same locks of glibc's.
  */
-#define CONTENDED_CREATION_NS WF_US
+#define CONTENDED_CREATION_NS (3 * WF_US)
 
 void wf_queue_overflow(struct wf_p *p, struct wf_g *g) {
     /* Taken one at a time, since a batch buffer would not fit on the smallest thread stacks. */
@@ -145,7 +145,7 @@ void wf_ready_all(struct wf_m *self, struct wf_list *claimed) {
 
 void wf_ready_new(struct wf_m *self, struct wf_g *g) {
     struct wf_p *p = self->p;
-    if (wf_runs_briefly(g)) self->overhead += CONTENDED_CREATION_NS;
+    if (g->typical_run < BACKLOG_NS) self->overhead += CONTENDED_CREATION_NS;
     /* A burst of threads that hardly run is over sooner on the CPU that has their memory. */
     if (!p || g->typical_run > WF_WAKE_COST_NS || !(self->woke_at || p->reserved) ||
         wf_load(&g->bound) || !wf_runq_has_work(&p->runq)) {

@@ -75,7 +75,8 @@ static inline void wf_renew_slice(struct wf_g *g) {
 }
 
 static inline bool wf_may_skip_clock(const struct wf_m *m, const struct wf_g *g) {
-    return m->unclocked.estimate + g->typical_run < wf_load(&m->unclocked.allowance) &&
+    return m->unclocked.estimate + m->overhead + g->typical_run <
+               wf_load(&m->unclocked.allowance) &&
            !g->newborn && m->p;
 }
 
