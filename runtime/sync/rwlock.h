@@ -19,7 +19,7 @@ enum {
 /* False if it is held against readers, or has as many as it can count. */
 static inline bool wf_rwlock_try_read(uint32_t *word, bool prefer_writers) {
     uint32_t blocked = WF_RW_WRITER | (prefer_writers ? WF_RW_WAITERS : 0) | WF_RW_FULL;
-    for (uint32_t seen = wf_load(word); !(seen & blocked);)
+    for (uint32_t seen = wf_load(word); wf_likely(!(seen & blocked));)
         if (wf_solo_cas(word, &seen, (seen & ~WF_RW_WRITE_PHASE) + WF_RW_READER)) return true;
     return false;
 }
@@ -38,7 +38,7 @@ static inline uint32_t wf_rwlock_released(uint32_t value) {
 
 /* False if waiters must be woken: the lock is still held, and wf_rwlock_release must follow. */
 static inline bool wf_rwlock_try_release(uint32_t *word) {
-    for (uint32_t seen = wf_load(word); wf_rwlock_released(seen) != WF_RW_WAITERS;)
+    for (uint32_t seen = wf_load(word); wf_likely(wf_rwlock_released(seen) != WF_RW_WAITERS);)
         if (wf_solo_cas(word, &seen, wf_rwlock_released(seen))) return true;
     return false;
 }

@@ -27,6 +27,10 @@ static inline bool is_ours(struct wf_g *g, const pthread_rwlock_t *lock) {
     return wf_likely(wf_in_charge(g) && !lock->__data.__shared);
 }
 
+static inline bool is_simplest(const struct wf_g *g, const pthread_rwlock_t *lock) {
+    return wf_at_full_speed(g) && wf_likely(!lock->__data.__shared);
+}
+
 static inline bool holds_off_readers(const pthread_rwlock_t *lock) {
     return lock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
 }
@@ -41,12 +45,15 @@ static inline bool try_write(struct wf_g *g, pthread_rwlock_t *lock) {
     return WF_BRIEFLY(g, wf_rwlock_try_write(&lock->__data.__readers));
 }
 
-static inline bool try_read(struct wf_g *g, pthread_rwlock_t *lock) {
-    if (!WF_BRIEFLY(g, wf_rwlock_try_read(&lock->__data.__readers, holds_off_readers(lock))))
-        return false;
+static WF_ALWAYS_INLINE bool take_for_reading(pthread_rwlock_t *lock) {
+    if (!wf_rwlock_try_read(&lock->__data.__readers, holds_off_readers(lock))) return false;
     if (wf_unlikely(wf_load(&lock->__data.__wrphase_futex)))
         wf_store(&lock->__data.__wrphase_futex, 0);
     return true;
+}
+
+static inline bool try_read(struct wf_g *g, pthread_rwlock_t *lock) {
+    return WF_BRIEFLY(g, take_for_reading(lock));
 }
 
 static WF_NOINLINE int wait_for(struct wf_g *g, pthread_rwlock_t *lock, bool write,
@@ -71,10 +78,21 @@ static WF_ALWAYS_INLINE int acquire(struct wf_g *g, pthread_rwlock_t *lock, bool
     return !write && try_read(g, lock) ? 0 : wait_for(g, lock, write, deadline);
 }
 
-int wf_pthread_rwlock_rdlock(pthread_rwlock_t *lock) {
-    struct wf_g *g = wf_current();
+static WF_NOINLINE int read_slow(struct wf_g *g, pthread_rwlock_t *lock) {
     if (is_ours(g, lock)) return acquire(g, lock, false, CLOCK_REALTIME, NULL);
     return WF_AS_REAL_THREAD(lock, false, WF_REAL(pthread_rwlock_rdlock)(lock));
+}
+
+static WF_NOINLINE int end_and_read(struct wf_g *g, pthread_rwlock_t *lock) {
+    wf_end(g);
+    return read_slow(g, lock);
+}
+
+int wf_pthread_rwlock_rdlock(pthread_rwlock_t *lock) {
+    struct wf_g *g = wf_current();
+    if (!is_simplest(g, lock)) return read_slow(g, lock);
+    wf_enter_briefly(g);
+    return wf_likely(take_for_reading(lock)) ? wf_end_and_succeed(g) : end_and_read(g, lock);
 }
 
 int wf_pthread_rwlock_wrlock(pthread_rwlock_t *lock) {
@@ -119,18 +137,32 @@ int wf_pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {
     return try_write(g, lock) ? now_written(lock, wf_tid_of(g)) : EBUSY;
 }
 
-int wf_pthread_rwlock_unlock(pthread_rwlock_t *lock) {
-    struct wf_g *g = wf_current();
-    if (!is_ours(g, lock))
-        return WF_AS_REAL_THREAD(lock, false, WF_REAL(pthread_rwlock_unlock)(lock));
-    if (wf_load(&lock->__data.__cur_writer)) {
-        wf_store(&lock->__data.__cur_writer, 0);
-        lock->__data.__wrphase_futex = lock->__data.__writers_futex = 0;
-    }
-    if (wf_likely(WF_BRIEFLY(g, wf_rwlock_try_release(&lock->__data.__readers)))) return 0;
+static WF_NOINLINE int release_contended(struct wf_g *g, pthread_rwlock_t *lock) {
     bool writers_first = lock->__data.__flags != PTHREAD_RWLOCK_PREFER_READER_NP;
+    wf_end(g); /* the stack must be probed from outside */
     wf_begin(g);
     wf_rwlock_release(wf_m_of(g), &lock->__data.__readers, writers_first);
     wf_end(g);
     return 0;
+}
+
+static WF_ALWAYS_INLINE int release(struct wf_g *g, pthread_rwlock_t *lock) {
+    if (wf_unlikely(wf_load(&lock->__data.__cur_writer))) {
+        wf_store(&lock->__data.__cur_writer, 0);
+        lock->__data.__wrphase_futex = lock->__data.__writers_futex = 0;
+    }
+    if (g) wf_enter_briefly(g);
+    if (wf_unlikely(!wf_rwlock_try_release(&lock->__data.__readers)))
+        return release_contended(g, lock);
+    return g ? wf_end_and_succeed(g) : 0;
+}
+
+static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_rwlock_t *lock) {
+    if (is_ours(g, lock)) return release(g, lock);
+    return WF_AS_REAL_THREAD(lock, false, WF_REAL(pthread_rwlock_unlock)(lock));
+}
+
+int wf_pthread_rwlock_unlock(pthread_rwlock_t *lock) {
+    struct wf_g *g = wf_current();
+    return is_simplest(g, lock) ? release(g, lock) : unlock_slow(g, lock);
 }
