@@ -191,6 +191,7 @@ struct wf_g *wf_find_work(struct wf_m *m) {
             }
             wf_p_release(m);
             set_spinning(m, false);
+            wf_charge(m, NULL, wf_stamp());
         }
         if (!wf_load(&wf_sched.spinning) && work_on_offer() && wf_p_acquire(m))
             set_spinning(m, true);

@@ -77,7 +77,11 @@ static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) 
 void wf_run_from_m(struct wf_m *m, struct wf_g *g) {
     for (unsigned round = 0; wf_load_acquire(&g->on_cpu);) wf_backoff(&round);
     wf_context_save_modes(&m->context);
-    wf_charge(m, NULL, wf_stamp());
+    int64_t now = wf_stamp();
+    if (now - m->run_start > WF_MIN_RUN_NS)
+        wf_charge_later(m, now); /* as natively, the G pays for being woken */
+    else
+        wf_charge(m, NULL, now);
     m->overhead = 0;
     wf_store(&m->unclocked.allowance, 0);
     begin_run(m, g);
