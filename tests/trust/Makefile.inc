@@ -1,6 +1,6 @@
 # `make check` builds these, and tests/trust/run runs them.
-check_PROGRAMS += tests/trust/inject tests/trust/lost_update tests/trust/properties \
-	tests/trust/refuse tests/trust/subject
+check_PROGRAMS += tests/trust/fairness tests/trust/inject tests/trust/lost_update \
+	tests/trust/properties tests/trust/refuse tests/trust/subject
 tests_trust_properties_SOURCES = tests/trust/properties.c tests/trust/restrict.h
 EXTRA_DIST += tests/trust/run tests/trust/sanitized.c tests/trust/wrapper.c
 
