@@ -32,7 +32,10 @@ start() {
     eventually grep -q ready log
 }
 
-shows() { grep -qE -- "$1" "${2-out}" || { echo "nothing in ${2-out} matches '$1'" && false; }; }
+# Reads to the end, or a command that feeds it through a pipe could die of SIGPIPE.
+shows() {
+    (($(grep -cE -- "$1" "${2-out}"))) || { echo "nothing in ${2-out} matches '$1'" && false; }
+}
 lacks() { ! grep -E -- "$1" "${2-out}"; }
 
 # line_of FILE TEXT: the number of the last line of a test program that holds TEXT.
