@@ -4,7 +4,10 @@
  * not. The G remembers that, and next time gives the P away first. When it comes back and no P is
  * idle, it runs on for a while without one: a thread that goes from one short wait to the next
  * then keeps its M and costs what it does natively, where queueing for a P would add two context
- * switches to each wait. */
+ * switches to each wait.
+ *
+ * sysmon misses waits of a fraction of a millisecond, which would each leave a CPU idle. So some
+ * calls are timed, and one that has blocked is noted with its first argument for all Gs. */
 #include "runtime/sched/internal.h"
 
 #include <sys/resource.h>
@@ -15,6 +18,23 @@
 /* A call that blocked last time is checked only once in so many times. */
 #define TRUSTED_CALLS 8
 #define QUICK_CALLS_TO_FORGET 3
+#define TIMED_CALLS 17 /* one in so many; a prime, so that it keeps step with no loop */
+#define KNOWN_SLOW_BITS 6
+
+/* Keys of calls that blocked when last timed. Atomic hints, which anyone may write. */
+static WF_STATE uint32_t known_slow[1 << KNOWN_SLOW_BITS] WF_OWN_LINE;
+
+static inline uint32_t key_of(const struct wf_call *call) {
+    return (uint32_t)(call->arg[0] << 10 | (call->nr + 1));
+}
+
+static inline bool is_known_slow(const struct wf_call *call) {
+    return wf_load(&known_slow[wf_hash(key_of(call), KNOWN_SLOW_BITS)]) == key_of(call);
+}
+
+static void set_known_slow(const struct wf_call *call, bool slow) {
+    wf_store(&known_slow[wf_hash(key_of(call), KNOWN_SLOW_BITS)], slow ? key_of(call) : 0);
+}
 
 static inline uint32_t enter(struct wf_m *m) {
     for (unsigned round = 0;; wf_backoff(&round)) {
@@ -94,6 +114,7 @@ static WF_NOINLINE long call_without_p(struct wf_g *g, const struct wf_call *cal
     bool blocked = now - began > SLOW_CALL_NS && !m->dedicated && !changes_mappings(call) &&
                    (trusted || has_slept(m));
     if (blocked && trusted) m->sleeps++;
+    if (!blocked && is_known_slow(call)) set_known_slow(call, false);
     if (blocked) {
         g->slow_calls |= call_bit(call);
         g->quick_calls = 0;
@@ -113,19 +134,26 @@ static WF_NOINLINE void after_retake(struct wf_g *g, const struct wf_call *call)
     come_back(g, true, wf_stamp());
 }
 
+static WF_NOINLINE void after_timing(struct wf_m *m, const struct wf_call *call, int64_t began) {
+    if (wf_stamp() - began > SLOW_CALL_NS && !changes_mappings(call) && has_slept(m))
+        set_known_slow(call, true);
+}
+
 long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool *kicked) {
     wf_assert_no_locks();
     struct wf_m *m = g->m;
     uint32_t kicks = wf_load(&m->kicks);
     long result;
-    if (wf_unlikely(slow || !m->p || g->slow_calls & call_bit(call))) {
+    if (wf_unlikely(slow || !m->p || g->slow_calls & call_bit(call) || is_known_slow(call))) {
         result = call_without_p(g, call);
     } else {
         uint32_t state = enter(m);
+        int64_t began = wf_unlikely(state / WF_M_SEQUENCE % TIMED_CALLS == 0) ? wf_stamp() : 0;
         result = wf_syscall_interruptible(call, &g->frame.attention);
-        if (wf_unlikely(!wf_cas(&m->state, &state, state & ~WF_M_SYSCALL)) && leave_slow(m)) {
+        if (wf_unlikely(!wf_cas(&m->state, &state, state & ~WF_M_SYSCALL)) && leave_slow(m))
             after_retake(g, call);
-        }
+        else if (wf_unlikely(began))
+            after_timing(m, call, began);
     }
     *kicked = wf_load(&m->kicks) != kicks;
     return result;
