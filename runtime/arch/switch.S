@@ -1,21 +1,29 @@
 /* The stack half of a context switch: see context.h. */
 #include "runtime/arch/asm.h"
 
-FUNCTION(wf_stack_switch)
+/* The registers that a function call preserves. */
+.macro save_preserved
         SAVE(%rbp)
         SAVE(%rbx)
         SAVE(%r12)
         SAVE(%r13)
         SAVE(%r14)
         SAVE(%r15)
-        mov     %rsp, (%rdi)
-        mov     %rsi, %rsp
+.endm
+.macro restore_preserved
         RESTORE(%r15)
         RESTORE(%r14)
         RESTORE(%r13)
         RESTORE(%r12)
         RESTORE(%rbx)
         RESTORE(%rbp)
+.endm
+
+FUNCTION(wf_stack_switch)
+        save_preserved
+        mov     %rsp, (%rdi)
+        mov     %rsi, %rsp
+        restore_preserved
         ret
 END(wf_stack_switch)
 
@@ -27,22 +35,12 @@ FUNCTION(wf_stack_first_call)
 END(wf_stack_first_call)
 
 FUNCTION(wf_anchor_call)
-        SAVE(%rbp)
-        SAVE(%rbx)
-        SAVE(%r12)
-        SAVE(%r13)
-        SAVE(%r14)
-        SAVE(%r15)
+        save_preserved
         SAVE(%rax)                      /* aligns the stack */
         mov     %rsp, (%rdx)
 LABEL(wf_anchor_call_again)
         call    *%rsi
         RESTORE(%rax)
-        RESTORE(%r15)
-        RESTORE(%r14)
-        RESTORE(%r13)
-        RESTORE(%r12)
-        RESTORE(%rbx)
-        RESTORE(%rbp)
+        restore_preserved
         ret
 END(wf_anchor_call)

@@ -13,9 +13,8 @@
 #define WF_LONGEST_ALLOWANCE_NS 2048
 #define WF_SHORTEST_RUN_NS 32
 #define WF_BAR_FACTOR 32
-#define WF_LONGEST_LEARNT_NS                                                                       \
-    (4 * WF_LIGHT_RUN_NS) /* one long run is forgotten after a few short                           \
-                           */
+/* One long run is forgotten after a few short. */
+#define WF_LONGEST_LEARNT_NS (4 * WF_LIGHT_RUN_NS)
 
 /* One run that an interrupt has stretched should not invite thieves; two or three in a row may. */
 static inline int32_t wf_believable(int64_t measured, int32_t known) {
