@@ -70,6 +70,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/runs.h \
 	runtime/sched/sched.h \
 	runtime/sched/solo.c \
+	runtime/sched/stalls.c \
 	runtime/sched/switch.c \
 	runtime/sched/sysmon.c \
 	runtime/sched/timers.c \

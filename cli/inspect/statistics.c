@@ -39,7 +39,7 @@ static json_t *bindings_to_json(void) {
 json_t *statistics_read(void) {
     struct totals totals = target_totals();
     unsigned procs;
-    target_get(&procs, &target.view.sched->procs, sizeof procs);
+    target_get(&procs, &target.view.sched->asked_ps, sizeof procs);
     json_t *statistics = json_pack(
         "{si sb sI sI}", "pid", target.pid, "active", target.awake, "procs", (json_int_t)procs,
         "elapsed_ns", (json_int_t)(target.awake ? target_stamp() - target.view.woke_at : 0));

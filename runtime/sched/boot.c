@@ -17,7 +17,7 @@ int wf_pid(void) {
 }
 
 unsigned wf_procs(void) {
-    return wf_load(&wf_sched.procs);
+    return wf_load(&wf_sched.asked_ps);
 }
 
 struct wf_g *wf_main_g(void) {
@@ -62,8 +62,7 @@ static bool allocate(void) {
     if (!wf_sched.ps || !wf_gtable_init() || !wf_wait_init()) return false;
     unsigned procs = wf_sched.config.procs;
     wf_sched.config.procs = 0;
-    if (!wf_ps_map_rings_locked(procs)) return false;
-    wf_ps_add_locked(procs);
+    if (!wf_ps_resize_locked(procs, 0)) return false;
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
     return (wf_sched.leader = wf_m_new()) && (wf_sched.main = wf_g_take(wf_sched.leader));

@@ -46,8 +46,9 @@ struct wf_sched {
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
     struct wf_list retired_ps;                 /* guarded by lock: out of use since wf_set_procs */
     uint32_t procs; /* written under lock: the Ps in use. config.procs counts the retired too. */
-    uint32_t excess_ps;    /* written under lock: how many of those must still retire */
-    uint32_t spare_ms;     /* guarded by lock: idle Ms that may retire */
+    uint32_t excess_ps;         /* written under lock: how many of those must still retire */
+    uint32_t asked_ps, lent_ps; /* written under lock: the program's, and more for stalls.c */
+    uint32_t spare_ms;          /* guarded by lock: idle Ms that may retire */
     uint32_t company;      /* atomic: tasks at work without a P, and reasons never to go solo */
     struct wf_m *soloist;  /* atomic */
     int64_t solo_ended_at; /* atomic: a stamp */
@@ -175,8 +176,8 @@ static inline struct wf_g *wf_take_local(struct wf_p *p) {
 }
 
 /* procs.c */
-bool wf_ps_map_rings_locked(unsigned procs); /* before there can be that many Ps */
-void wf_ps_add_locked(unsigned count);
+bool wf_ps_resize_locked(unsigned asked, unsigned lent); /* false if memory is short */
+void wf_lend_ps(struct wf_m *sysmon, unsigned count);
 bool wf_p_acquire(struct wf_m *m);
 void wf_p_release(struct wf_m *m);
 void wf_p_hand_off(struct wf_m *self, struct wf_p *p);
@@ -246,6 +247,9 @@ void wf_netpoll_announce(struct wf_m *m, long count, struct wf_list *claimed);
 static inline void wf_netpoll(struct wf_m *m, struct wf_list *claimed) {
     wf_netpoll_announce(m, wf_netpoll_fetch(m, false), claimed);
 }
+
+/* stalls.c: call at each tick, before p->seen_run changes. Returns whether it needs another. */
+bool wf_cover_stalls(struct wf_m *sysmon, int64_t now);
 
 /* sysmon.c */
 void wf_sysmon_run(struct wf_m *m);

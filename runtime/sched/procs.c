@@ -137,7 +137,7 @@ struct wf_g *wf_g_running(unsigned turn) {
     return NULL;
 }
 
-bool wf_ps_map_rings_locked(unsigned procs) {
+static bool map_rings_locked(unsigned procs) {
     unsigned made = wf_sched.config.procs;
     if (procs <= made) return true;
     struct wf_g *(*rings)[WF_RUNQ_SIZE] = wf_pages_map((procs - made) * sizeof *rings);
@@ -146,32 +146,45 @@ bool wf_ps_map_rings_locked(unsigned procs) {
     return rings;
 }
 
-void wf_ps_add_locked(unsigned count) {
-    for (; count; count--) {
-        struct wf_link *link = wf_list_pop(&wf_sched.retired_ps);
-        if (!link) {
-            struct wf_p *p = &wf_sched.ps[wf_sched.config.procs];
-            p->id = wf_sched.config.procs;
-            p->timer_next = WF_NEVER;
-            link = &p->idle_link;
-            wf_store_release(&wf_sched.config.procs, p->id + 1);
-        }
-        wf_store(&wf_sched.procs, wf_sched.procs + 1);
-        wf_list_push(&wf_sched.idle_ps, link);
+static void add_p_locked(void) {
+    struct wf_link *link = wf_list_pop(&wf_sched.retired_ps);
+    if (!link) {
+        struct wf_p *p = &wf_sched.ps[wf_sched.config.procs];
+        p->id = wf_sched.config.procs;
+        p->timer_next = WF_NEVER;
+        link = &p->idle_link;
+        wf_store_release(&wf_sched.config.procs, p->id + 1);
     }
+    wf_store(&wf_sched.procs, wf_sched.procs + 1);
+    wf_list_push(&wf_sched.idle_ps, link);
 }
 
 /* A retired P is like an idle one that nobody takes: others run its timers.
  * sysmon has busy Ms give theirs up while there is an excess. */
+bool wf_ps_resize_locked(unsigned asked, unsigned lent) {
+    unsigned procs = (unsigned)wf_min(asked + lent, WF_MAX_PROCS);
+    if (!map_rings_locked(procs)) return false;
+    wf_store(&wf_sched.asked_ps, asked);
+    wf_store(&wf_sched.lent_ps, lent);
+    while (wf_sched.procs < procs) add_p_locked();
+    wf_store(&wf_sched.excess_ps, wf_sched.procs - procs);
+    retire_excess_locked();
+    return true;
+}
+
+void wf_lend_ps(struct wf_m *sysmon, unsigned count) {
+    if (count == wf_load(&wf_sched.lent_ps)) return;
+    wf_company_join(sysmon); /* as below */
+    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
+    wf_ps_resize_locked(wf_sched.asked_ps, count);
+    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+    wf_company_leave();
+}
+
 bool wf_set_procs(struct wf_g *g, unsigned procs) {
     wf_company_join(g->m); /* the counts by which an M knows that it is alone are about to change */
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
-    bool possible = wf_ps_map_rings_locked(procs);
-    if (possible) {
-        if (procs > wf_sched.procs) wf_ps_add_locked(procs - wf_sched.procs);
-        wf_store(&wf_sched.excess_ps, wf_sched.procs - procs);
-        retire_excess_locked();
-    }
+    bool possible = wf_ps_resize_locked(procs, wf_sched.lent_ps);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     while (wf_load(&wf_sched.excess_ps) && !wf_interrupted(g)) {
         wf_sysmon_by(WF_AT_ONCE);

@@ -255,6 +255,16 @@ void wf_interrupt(struct wf_m *self, struct wf_g *g);
  * call short, returns -WF_ERESTARTSYS or -WF_ERESTARTNOINTR, or -EINTR and sets *kicked. */
 long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool *kicked);
 
+/* Makes a call that waits for nothing, unless it is for a page of the program's. Another G may have
+ * to supply that, so nobody must wait for this M to stop being solo. */
+static inline long wf_kernel_try(struct wf_g *g, const struct wf_call *call) {
+    wf_store_release(&g->m->trying, true); /* pairs with the load in await_soloist */
+    long result = wf_syscall(call);
+    wf_store(&g->m->trying, false);
+    wf_compiler_fence();
+    return result;
+}
+
 /* Brackets code that must be free of kicks and may block, for calls with special needs. */
 void wf_kernel_enter(struct wf_g *g);
 void wf_kernel_leave(struct wf_g *g);

@@ -39,7 +39,7 @@ static void await_soloist(const struct wf_m *m) {
     for (unsigned round = 0; wf_load_acquire(&wf_solo) == WF_SOLO_ENDING; wf_backoff(&round)) {
         const struct wf_g *g = wf_load_acquire(&m->g);
         if (!g || !wf_load_acquire(&g->frame.busy) || wf_load_acquire(&m->state) & WF_M_SYSCALL ||
-            wf_load_acquire(&m->run_start) != run_start)
+            wf_load_acquire(&m->trying) || wf_load_acquire(&m->run_start) != run_start)
             return;
     }
 }

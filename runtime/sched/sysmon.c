@@ -1,6 +1,6 @@
 /* sysmon: the M without a P that catches whatever the Ps let slip. It preempts, takes Ps back
- * from blocked system calls, runs late timers, watches the poller and the signal queue, and
- * gives memory and Ms back.
+ * from blocked system calls, adds Ps during page faults, runs late timers, watches the poller and
+ * the signal queue, and gives memory and Ms back.
  *
  * Each tick costs two context switches, so it ticks no more than it must: every millisecond or so
  * while Gs are being queued. It rests for 10 ms at a time while
@@ -290,6 +290,7 @@ static void tick(struct monitor *s) {
     int64_t longest = wf_any_idle_p() && guesses_wrong ? WF_TICK_NS : WF_SLICE_NS;
     s->tick = wf_min(4 * s->tick, wf_sched.config.shake ? SHAKEN_SLICE_NS / 2 : longest);
 
+    if (wf_cover_stalls(s->m, s->now)) wake_within(s, RESTING_TICK_NS);
     collect_work(s);
     uint32_t urgent = urgent_global_gs();
     WF_EACH_P(p) watch_p(s, p, &urgent);

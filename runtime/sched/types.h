@@ -99,9 +99,9 @@ struct wf_p {
 
     struct wf_link idle_link WF_OWN_LINE; /* guarded by wf_sched.lock */
     uint32_t seen_state;                  /* sysmon's */
-    int64_t seen_run;
-    struct wf_list hogs; /* guarded by wf_sched.queue_lock */
-    int64_t unfairness;  /* likewise: see hogs.c */
+    int64_t seen_run, ignored_for;        /* likewise */
+    struct wf_list hogs;                  /* guarded by wf_sched.queue_lock */
+    int64_t unfairness;                   /* likewise: see hogs.c */
 };
 
 /* An M's state word. A signal is sent to an M only by whoever sets KICKED, and the M neither
@@ -167,6 +167,7 @@ struct wf_m {
     uint64_t random;
     uint32_t kicks; /* written by its signal handler */
     int tid;        /* atomic: the kernel sets it, and clears it when the task has ended */
+    bool trying;    /* atomic: it is in wf_kernel_try */
     bool spinning;
     bool loose;     /* it runs a G without a P, and has joined the company */
     bool dedicated; /* atomic: it never takes a P */

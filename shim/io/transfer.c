@@ -32,14 +32,15 @@ static long try_start(struct transfer *transfer, int fd) {
     else if (call.nr == SYS_recvmsg || call.nr == SYS_sendmsg)
         arg[2] |= MSG_DONTWAIT;
     else if (transfer->is_socket && transfer->pieces == &transfer->one)
-        return wf_syscall6(input ? SYS_recvfrom : SYS_sendto, fd, arg[1], arg[2], MSG_DONTWAIT, 0,
-                           0);
+        call =
+            (struct wf_call){input ? SYS_recvfrom : SYS_sendto, {fd, arg[1], arg[2], MSG_DONTWAIT}};
     else
         call = (struct wf_call){
             input ? SYS_preadv2 : SYS_pwritev2,
             {fd, (long)transfer->pieces, (long)transfer->count, -1, 0, RWF_NOWAIT}};
-    return transfer->attempt.sees_signals ? wf_syscall_lending(transfer->attempt.thread, &call)
-                                          : wf_syscall(&call);
+    struct wf_thread *thread = transfer->attempt.thread;
+    return transfer->attempt.sees_signals ? wf_syscall_lending(thread, &call)
+                                          : wf_kernel_try(&thread->g, &call);
 }
 
 /* The call for what is left after a short transfer. *first is storage for it. */
@@ -83,7 +84,7 @@ static long try_transfer(struct wf_attempt *attempt, int fd) {
             result = try_start(transfer, fd);
         } else {
             struct wf_call rest = rest_of(transfer, fd, false, &first, &message);
-            result = wf_syscall(&rest);
+            result = wf_kernel_try(&attempt->thread->g, &rest);
         }
         if (result <= 0 || !transfer->whole || !advance(transfer, (size_t)result)) return result;
     }
@@ -239,7 +240,9 @@ static long run_or_forward(struct wf_attempt *attempt) {
 
 static long try_recvmmsg(struct wf_attempt *attempt, int fd) {
     const long *arg = attempt->call->arg;
-    return wf_sys(recvmmsg, fd, arg[1], arg[2], arg[3] | MSG_DONTWAIT, NULL);
+    return wf_kernel_try(
+        &attempt->thread->g,
+        &(struct wf_call){SYS_recvmmsg, {fd, arg[1], arg[2], arg[3] | MSG_DONTWAIT}});
 }
 
 long wf_call_recvmmsg(struct wf_thread *thread, struct wf_call *call) {

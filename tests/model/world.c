@@ -84,6 +84,7 @@ long model_syscall(long nr, long a, long b, long c, long d, long e, long f) {
     case SYS_futex: return futex((void *)a, b & FUTEX_CMD_MASK, c, (void *)d);
     case SYS_sched_yield: return model_pause(), 0;
     case SYS_membarrier: return model_drain_all_buffers(), 0;
+    case SYS_mmap: return wf_sched.procs ? -ENOMEM : (long)world.rings;
     case SYS_tgkill: return world.kick_pending[b] = true, 0;
     case SYS_timerfd_settime:
         world.alarms[a] = wf_nanoseconds(&((struct itimerspec *)c)->it_value);
@@ -195,10 +196,8 @@ void world_reset(const struct scenario *scenario) {
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
     wf_sched.ps = world.ps;
-    wf_ps_add_locked(scenario->procs);
-    WF_EACH_P(p) {
-        p->runq.ring = world.rings[p->id];
-        p->timers = (struct wf_heap){.entries = world.heaps[p->id], .capacity = HEAP_CAPACITY};
-    }
+    wf_ps_resize_locked(scenario->procs, 0);
+    WF_EACH_P(p)
+    p->timers = (struct wf_heap){.entries = world.heaps[p->id], .capacity = HEAP_CAPACITY};
     start_ms(scenario);
 }
