@@ -188,7 +188,7 @@ void wf_favour(struct wf_g *g, uintptr_t tls);
 /* Answers WF_ATTEND_RESCHEDULE. */
 void wf_reschedule(struct wf_g *g);
 
-/* Under WEFT_SHAKE: perhaps switches. */
+/* Under WEFT_SHAKE: perhaps switches, or wastes some time. */
 void wf_shake(struct wf_g *g);
 
 /* Whether its own P has other Gs to run. */

@@ -9,6 +9,8 @@
 #define KERNEL_YIELD_INTERVAL_NS (100 * WF_US)
 #define FUTILE_YIELD_NS 1200 /* no other task can have run in so short a sched_yield */
 #define PREFETCH_FROM 16     /* queued Gs */
+#define DAWDLE_ODDS 8
+#define LONGEST_DAWDLE_NS (50 * WF_US)
 
 static inline void begin_run(struct wf_m *m, struct wf_g *g) {
     wf_store(&g->m, m);
@@ -293,7 +295,11 @@ void wf_reschedule(struct wf_g *g) {
 
 void wf_shake(struct wf_g *g) {
     struct wf_p *p = g->m->p;
-    if (!p || wf_random(g->m) % 2 || !(wf_runq_has_work(&p->runq) || wf_global_work())) return;
-    p->yielded_at = wf_stamp(); /* other processes need no extra turns */
-    wf_yield(g);
+    if (!p || wf_random(g->m) % 2) return;
+    if (wf_runq_has_work(&p->runq) || wf_global_work()) {
+        p->yielded_at = wf_stamp(); /* other processes need no extra turns */
+        wf_yield(g);
+    } else if (wf_others_running(g) && wf_random(g->m) % DAWDLE_ODDS == 0) {
+        wf_spin_for(wf_random(g->m) % LONGEST_DAWDLE_NS); /* so that another P's Gs overtake it */
+    }
 }
