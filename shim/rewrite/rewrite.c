@@ -10,6 +10,7 @@
 #include "shim/rewrite/function.h"
 #include "shim/rewrite/plan.h"
 
+#include <linux/futex.h>
 #include <linux/membarrier.h>
 
 #define SITE_BITS 12
@@ -48,11 +49,21 @@ struct window {
     bool was_writable;
 };
 
+/* Has the kernel OR nothing into a word of each page. madvise could tell too, but an emulator may
+ * report success for any advice. */
+static bool is_writable(const struct window *window) {
+    for (uintptr_t page = window->start; page < window->start + window->size; page += WF_PAGE)
+        if (wf_sys(futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                   FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) < 0)
+            return false;
+    return true;
+}
+
 /* Text that the program itself keeps writable is left so. */
 static bool open_window(struct window *window, uintptr_t start, uintptr_t end) {
     window->start = start & -WF_PAGE;
     window->size = wf_round_up(end, WF_PAGE) - window->start;
-    window->was_writable = !wf_sys(madvise, window->start, window->size, MADV_POPULATE_WRITE);
+    window->was_writable = is_writable(window);
     return window->was_writable ||
            !wf_sys(mprotect, window->start, window->size, PROT_READ | PROT_WRITE | PROT_EXEC);
 }

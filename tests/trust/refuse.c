@@ -13,7 +13,7 @@ static const struct {
 } refusals[] = {
     {"guards", {SYS_madvise, 2, MADV_GUARD_INSTALL}, EINVAL},
     {"guards", {SYS_madvise, 2, MADV_GUARD_REMOVE}, EINVAL},
-    {"populate", {SYS_madvise, 2, MADV_POPULATE_WRITE}, EINVAL},
+    {"advice", {SYS_madvise, ANY_ARGUMENTS, 0}, 0}, /* an emulator ignores it, with success */
     {"dispatch", {SYS_prctl, 0, PR_SET_SYSCALL_USER_DISPATCH}, EINVAL},
     {"nowait", {SYS_preadv2, 5, RWF_NOWAIT}, EOPNOTSUPP},
     {"nowait", {SYS_pwritev2, 5, RWF_NOWAIT}, EOPNOTSUPP},
