@@ -1,9 +1,12 @@
 #include "runtime/arch/cpu.h"
 
 #include "runtime/arch/layout.h"
+#include "runtime/arch/syscall.h"
 
 #include <asm/hwcap2.h>
+#include <asm/prctl.h>
 #include <cpuid.h>
+#include <sys/prctl.h>
 
 #define XFEATURE_AVX 0x4UL
 #define XFEATURE_AVX512 0xe0UL
@@ -30,6 +33,16 @@ static void size_xsave_area(uint64_t enabled) {
         if (end > wf_cpu.xsave_size_with_tiles) wf_cpu.xsave_size_with_tiles = end;
         if (wf_cpu.features >> bit & 1 && end > wf_cpu.xsave_size) wf_cpu.xsave_size = end;
     }
+}
+
+bool wf_cpu_is_restricted(void) {
+    int counter = PR_TSC_ENABLE;
+    wf_sys(prctl, PR_GET_TSC, &counter);
+    return counter != PR_TSC_ENABLE || wf_sys(arch_prctl, ARCH_GET_CPUID) == 0;
+}
+
+bool wf_cpu_sets_task_mode(uint32_t request) {
+    return request == ARCH_SET_CPUID;
 }
 
 const char *wf_cpu_probe(unsigned long hwcap2) {

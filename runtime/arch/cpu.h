@@ -25,6 +25,13 @@ struct wf_cpu {
 };
 extern WF_NEAR struct wf_cpu wf_cpu;
 
+/* Whether this task has asked for a fault at wf_cycles, or at the instruction that wf_cpu_probe
+ * needs. */
+bool wf_cpu_is_restricted(void);
+
+/* Whether that request to arch_prctl changes state which a switch does not carry. */
+bool wf_cpu_sets_task_mode(uint32_t request);
+
 /* Fills in wf_cpu. Returns NULL, or why weft cannot run on this processor or thread. */
 const char *wf_cpu_probe(unsigned long hwcap2);
 

@@ -1,5 +1,8 @@
 #include "runtime/arch/divert.h"
 
+#include <sys/prctl.h>
+
+#define GENERAL_PROTECTION_FAULT 13
 #define FLAG_TRAP 0x100
 #define FLAG_ALIGNMENT_CHECK 0x40000
 
@@ -25,6 +28,20 @@ bool wf_divert_user_access(ucontext_t *context) {
         return true;
     }
     return false;
+}
+
+bool wf_complete_cycle_read(ucontext_t *context) {
+    greg_t *regs = context->uc_mcontext.gregs;
+    const uint8_t *code = (const uint8_t *)regs[REG_RIP];
+    if (regs[REG_TRAPNO] != GENERAL_PROTECTION_FAULT || code[0] != 0x0f) return false;
+    bool rdtsc = code[1] == 0x31, rdtscp = code[1] == 0x01 && code[2] == 0xf9;
+    if (!(rdtsc || rdtscp) || wf_sys(prctl, PR_SET_TSC, PR_TSC_ENABLE)) return false;
+    uint64_t cycles = wf_cycles();
+    wf_sys(prctl, PR_SET_TSC, PR_TSC_SIGSEGV);
+    regs[REG_RAX] = (uint32_t)cycles;
+    regs[REG_RDX] = (greg_t)(cycles >> 32);
+    regs[REG_RIP] += rdtsc ? 2 : 3;
+    return true;
 }
 
 void wf_divert_syscall(ucontext_t *context) {

@@ -19,6 +19,10 @@ static inline uintptr_t wf_interrupted_pc(const ucontext_t *context) {
 /* Skips a faulting access from user.h. False if the fault was elsewhere. */
 bool wf_divert_user_access(ucontext_t *context);
 
+/* Completes a read of the cycle counter, by weft or by the vDSO for it, in a task where the program
+ * has made those fault. False if the fault was another. */
+bool wf_complete_cycle_read(ucontext_t *context);
+
 /* Ends a wf_syscall_interruptible that has not begun or that the kernel would restart. */
 void wf_divert_syscall(ucontext_t *context);
 

@@ -4,6 +4,7 @@
 #include "shim/signal/signal.h"
 
 #include <linux/capability.h>
+#include <linux/io_uring.h>
 #include <linux/keyctl.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -84,6 +85,26 @@ long wf_call_set_scheduling(struct wf_thread *thread, struct wf_call *call) {
     return result;
 }
 
+/* Naming one of these makes it, in the credentials of the calling task alone. */
+static bool is_own_keyring(long key) {
+    return (int)key == KEY_SPEC_THREAD_KEYRING || (int)key == KEY_SPEC_PROCESS_KEYRING;
+}
+
+static bool changes_keyrings(const struct wf_call *call) {
+    const long *arg = call->arg;
+    if (call->nr != SYS_keyctl) return is_own_keyring(arg[call->nr == SYS_add_key ? 4 : 3]);
+    switch ((int)arg[0]) {
+    case KEYCTL_JOIN_SESSION_KEYRING:
+    case KEYCTL_ASSUME_AUTHORITY: return true;
+    case KEYCTL_SET_REQKEY_KEYRING: return (int)arg[1] != KEY_REQKEY_DEFL_NO_CHANGE;
+    case KEYCTL_LINK:
+    case KEYCTL_GET_PERSISTENT: return is_own_keyring(arg[1]) || is_own_keyring(arg[2]);
+    case KEYCTL_MOVE: return is_own_keyring(arg[3]);
+    case KEYCTL_SEARCH: return is_own_keyring(arg[4]);
+    default: return is_own_keyring(arg[1]);
+    }
+}
+
 static enum wf_binding binding_for(const struct wf_call *call) {
     uint32_t first = (uint32_t)call->arg[0];
     switch (call->nr) {
@@ -91,8 +112,10 @@ static enum wf_binding binding_for(const struct wf_call *call) {
     case SYS_setns: return WF_BOUND_NAMESPACE;
     case SYS_setfsuid:
     case SYS_setfsgid: return first == ~0U ? WF_UNBOUND : WF_BOUND_CREDENTIALS;
-    case SYS_keyctl:
-        return first == KEYCTL_JOIN_SESSION_KEYRING ? WF_BOUND_CREDENTIALS : WF_UNBOUND;
+    case SYS_add_key:
+    case SYS_request_key:
+    case SYS_keyctl: return changes_keyrings(call) ? WF_BOUND_CREDENTIALS : WF_UNBOUND;
+    case SYS_arch_prctl: return wf_cpu_sets_task_mode(first) ? WF_BOUND_OTHER : WF_UNBOUND;
     case SYS_landlock_restrict_self: return WF_BOUND_CREDENTIALS;
     case SYS_personality: return first == ~0U ? WF_UNBOUND : WF_BOUND_OTHER;
     /* libnuma sets the default policy just to see whether it can. */
@@ -106,9 +129,19 @@ long wf_call_change_task(struct wf_thread *thread, struct wf_call *call) {
     return bind_and_forward(thread, call, binding_for(call));
 }
 
-/* The kernel completes requests in the task that submitted them, and cancels them if it ends. */
-long wf_call_io_uring_enter(struct wf_thread *thread, struct wf_call *call) {
-    return bind_and_forward(thread, call, wf_on_own_m(&thread->g) ? WF_UNBOUND : WF_BOUND_TASK);
+static bool leaves_no_trace_in_task(const struct wf_call *call) {
+    uint32_t flags;
+    if (call->nr == SYS_io_uring_register) return (int)call->arg[1] == IORING_REGISTER_PROBE;
+    return call->nr == SYS_io_uring_setup &&
+           wf_user_load32(&((struct io_uring_params *)call->arg[1])->flags, &flags) &&
+           !(flags & IORING_SETUP_SINGLE_ISSUER);
+}
+
+/* The kernel completes requests in the task that submitted them, and cancels them if it ends. It
+ * also remembers which task made a ring for a single issuer, or registered a ring's descriptor. */
+long wf_call_io_uring(struct wf_thread *thread, struct wf_call *call) {
+    bool binds = !wf_on_own_m(&thread->g) && !leaves_no_trace_in_task(call);
+    return bind_and_forward(thread, call, binds ? WF_BOUND_TASK : WF_UNBOUND);
 }
 
 long wf_call_capabilities(struct wf_thread *thread, struct wf_call *call) {
@@ -174,6 +207,7 @@ static enum wf_binding binding_for_prctl(const struct wf_call *call) {
     case PR_CAPBSET_DROP:
     case PR_SET_SECUREBITS:
     case PR_SET_NO_NEW_PRIVS: return WF_BOUND_CREDENTIALS;
+    case PR_SET_TSC: return call->arg[1] == PR_TSC_SIGSEGV ? WF_BOUND_OTHER : WF_UNBOUND;
     case PR_SET_SPECULATION_CTRL:
     case PR_SET_IO_FLUSHER:
     case PR_MCE_KILL:

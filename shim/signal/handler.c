@@ -46,6 +46,8 @@ static void on_fault(struct wf_m *m, struct wf_g *program, const siginfo_t *info
             wf_thread_of(m->g)->delivery->filtered = true;
         }
         return;
+    } else if (signal == SIGSEGV && wf_complete_cycle_read(context)) {
+        return;
     } else if (signal == SIGTRAP) {
         return; /* a program that single-steps itself has stepped into the gate */
     }

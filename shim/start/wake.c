@@ -117,6 +117,7 @@ static void keep_policy(struct wf_g *main) {
 }
 
 static const char *take_over(uint64_t mask) {
+    if (wf_cpu_is_restricted()) return "the program has made rdtsc or cpuid fault";
     wf_fast_clock = getauxval(AT_SYSINFO_EHDR) ? state.clock : NULL;
     wf_stamp_calibrate_begin();
     uint64_t pending = 0;

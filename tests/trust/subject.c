@@ -161,6 +161,14 @@ static void lock_memory(void) {
     if (mlockall(MCL_CURRENT | MCL_FUTURE)) CHECK(errno == ENOMEM, "mlockall: %m");
 }
 
+/* Reading the time would fault too, so it only makes a thread. */
+static void start_without_rdtsc(void) {
+    pthread_t thread;
+    MUST(prctl(PR_SET_TSC, PR_TSC_SIGSEGV));
+    join_all(&thread, try_start(&thread, 64 << 10, identity, 0));
+    MUST(prctl(PR_SET_TSC, PR_TSC_ENABLE));
+}
+
 static void require_threads(void) {
     CHECK(made, "no thread could be made");
 }
@@ -192,6 +200,7 @@ static void take(const char *step) {
                  {"stops", work_between_stops},
                  {"mlockall", lock_memory},
                  {"mdwe", forbid_writable_text},
+                 {"no-rdtsc", start_without_rdtsc},
                  {"made", require_threads}};
     for (int i = 0; i < COUNT(steps); i++)
         if (strcmp(step, steps[i].name) == 0) return steps[i].run();
