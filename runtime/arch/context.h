@@ -85,6 +85,10 @@ static inline void wf_frame_set_result(struct wf_frame *frame, long result) {
     frame->regs.rax = (uint64_t)result;
 }
 
+static inline bool wf_frame_single_steps(const struct wf_frame *frame) {
+    return frame->regs.flags & WF_FLAG_TRAP;
+}
+
 /* The registers of the child of the call in `frame`. `stack` is 0 if it keeps its parent's. */
 static inline void wf_frame_child_regs(const struct wf_frame *frame, uintptr_t stack,
                                        struct wf_regs *regs) {

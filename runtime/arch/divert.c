@@ -3,8 +3,6 @@
 #include <sys/prctl.h>
 
 #define GENERAL_PROTECTION_FAULT 13
-#define FLAG_TRAP 0x100
-#define FLAG_ALIGNMENT_CHECK 0x40000
 
 struct fixup {
     int32_t access, resume; /* relative to the field's own address */
@@ -63,7 +61,7 @@ static void resume_in_gate(ucontext_t *context, struct wf_frame *frame, int reas
     regs[REG_RSI] = reason;
     regs[REG_RSP] = (greg_t)frame->stack;
     regs[REG_RIP] = (greg_t)wf_gate_divert;
-    regs[REG_EFL] &= ~(greg_t)(FLAG_TRAP | FLAG_ALIGNMENT_CHECK);
+    regs[REG_EFL] &= ~(greg_t)WF_FLAGS_UNUSUAL;
 }
 
 void wf_divert_to_gate(ucontext_t *context, struct wf_frame *frame, int reason) {

@@ -63,13 +63,14 @@ FUNCTION(wf_gate_entry)
 LABEL(wf_gate_entered)
         save_program
         mov     $WF_GATE_SYSCALL, %esi
-        test    $0x400, %eax            /* the direction flag; cld is slow */
+        test    $WF_FLAGS_UNUSUAL, %eax /* popf is slow */
         jz      run_handler
 
 /* With the frame in %rbx, marked busy, and the reason in %esi. */
 LABEL(wf_gate_divert)
         mov     AT(STACK, %rbx), %rsp
-        cld
+        push    $0                      /* sigreturn cannot clear the nested-task flag */
+        popfq
 run_handler:
         .cfi_escape 0x0f, 4, 0x73, (WF_FRAME_RSP & 0x7f) | 0x80, WF_FRAME_RSP >> 7, 0x06
         cfi_in_frame 3, WF_FRAME_RBX
@@ -90,7 +91,7 @@ LABEL(wf_gate_leaving)
         jne     2f
         mov     %rbx, %rcx
         mov     AT(FLAGS, %rcx), %r11
-        test    $0x40500, %r11d         /* alignment check, direction and trap need popf */
+        test    $WF_FLAGS_UNUSUAL, %r11d
         jnz     4f
         mov     %r11d, %eax             /* the arithmetic flags alone, without popf */
         xchg    %al, %ah
@@ -126,7 +127,8 @@ END(wf_gate_entry)
 FUNCTION(wf_gate_first_entry)
         .cfi_undefined %rip
         mov     $WF_GATE_START, %esi
-        jmp     wf_gate_divert
+        mov     AT(STACK, %rbx), %rsp
+        jmp     run_handler
 END(wf_gate_first_entry)
 
 FUNCTION(wf_gate_call)

@@ -46,4 +46,8 @@
 #define WF_GATE_STACK_ORIGIN (16384 + 2560)
 #define WF_VECTOR_AREA_SIZE (WF_GATE_STACK_SIZE - WF_GATE_STACK_ORIGIN)
 
+/* The flags that weft's own code cannot run with: trap, direction, nested task, alignment check. */
+#define WF_FLAG_TRAP 0x100
+#define WF_FLAGS_UNUSUAL 0x44500
+
 #endif

@@ -70,7 +70,8 @@ static WF_NOINLINE void attend(struct wf_thread *thread) {
     struct wf_g *g = &thread->g;
     if (wf_load(&g->frame.attention) & WF_ATTEND_RESCHEDULE) wf_reschedule(g);
     if (!(thread->delivery->ready || wf_interrupted(g)) || !wf_signal_take(thread)) return;
-    g->frame.regs.pc = wf_original_pc(g->frame.regs.pc);
+    /* A step from the original would only jump to the copy again. */
+    if (!wf_frame_single_steps(&g->frame)) g->frame.regs.pc = wf_original_pc(g->frame.regs.pc);
     wf_signals_deliver(thread);
 }
 
