@@ -294,6 +294,10 @@ long wf_broadcast(struct wf_m *self, const struct wf_call *call);
 struct wf_m *wf_leader(void);
 struct wf_m *wf_sysmon(void);
 
+/* For when a seccomp filter may kill a single task. The process then dies of SIGSYS, since nobody
+ * knows what the M held. */
+void wf_watch_for_killed_ms(void);
+
 /* Makes sysmon call signals_arrived. Safe in a signal handler. */
 void wf_sysmon_signal(void);
 

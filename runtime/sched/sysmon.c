@@ -21,6 +21,7 @@
 #define CALL_BACK_INTERVAL_NS (10 * WF_MS)
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
 #define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
+#define ROLL_CALL_INTERVAL_NS (250 * WF_MS)
 #define SHAKEN_SLICE_NS (200 * WF_US)
 
 struct monitor {
@@ -31,13 +32,14 @@ struct monitor {
     int64_t rescued_at; /* when a G was last found waiting beside an idle P */
     int64_t shared_at, share_interval;
     uint32_t idle_when_shared;
-    int64_t loose_scan_at, call_back_at, retire_at, scavenge_at;
+    int64_t loose_scan_at, call_back_at, retire_at, scavenge_at, roll_call_at;
+    bool m_was_missing;
     bool active;  /* some P has switched or has work waiting */
     bool probing; /* this tick came early, to see whether a system call is still going on */
     bool probe;
 };
 
-static WF_STATE bool signalled; /* atomic */
+static WF_STATE bool signalled, ms_may_be_killed; /* atomic */
 
 void wf_sysmon_by(int64_t when) {
     if (when < wf_load(&wf_sched.sysmon_alarm.wanted)) wf_alarm_by(&wf_sched.sysmon_alarm, when);
@@ -50,6 +52,10 @@ void wf_sysmon_rouse(void) {
 void wf_sysmon_signal(void) {
     /* Takes no lock. sysmon blocks every signal, so this one only makes its signalfd readable. */
     if (!wf_swap(&signalled, true)) wf_sys(tgkill, wf_sched.pid, wf_sched.sysmon->tid, SIGTRAP);
+}
+
+void wf_watch_for_killed_ms(void) {
+    if (!wf_swap(&ms_may_be_killed, true)) wf_sysmon_by(WF_AT_ONCE);
 }
 
 static void wake_within(struct monitor *s, int64_t ns) {
@@ -252,7 +258,20 @@ static bool chore_due(struct monitor *s, int64_t *due_at, int64_t interval, bool
     return due;
 }
 
+/* It takes two, since another M's exec or exit_group also kills Ms, and sysmon a moment later. */
+static void call_roll(struct monitor *s) {
+    bool missing = false;
+    WF_EACH_M(m) missing |= !wf_load_acquire(&m->tid) && wf_load(&m->g);
+    if (missing && s->m_was_missing) {
+        wf_report("a seccomp filter has killed a thread, which ends the process");
+        wf_die_of(SIGSYS);
+    }
+    s->m_was_missing = missing;
+}
+
 static void do_chores(struct monitor *s) {
+    if (chore_due(s, &s->roll_call_at, ROLL_CALL_INTERVAL_NS, wf_load(&ms_may_be_killed)))
+        call_roll(s);
     bool surplus = wf_load(&wf_sched.spare_ms) > wf_load(&wf_sched.procs);
     if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, surplus) && !wf_ms_retire(s->stamp))
         s->retire_at = 0;

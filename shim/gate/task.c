@@ -165,17 +165,24 @@ long wf_call_perf_event_open(struct wf_thread *thread, struct wf_call *call) {
     return wf_forward(thread, call);
 }
 
+static bool enters_strict_mode(const struct wf_call *call) {
+    const long *arg = call->arg;
+    if (call->nr == SYS_prctl)
+        return (int)arg[0] == PR_SET_SECCOMP && arg[1] == SECCOMP_MODE_STRICT;
+    return call->nr == SYS_seccomp && (int)arg[0] == SECCOMP_SET_MODE_STRICT && !(int)arg[1];
+}
+
 bool wf_installs_filter(const struct wf_call *call) {
     const long *arg = call->arg; /* libseccomp probes for features with a null filter */
-    if (call->nr == SYS_prctl)
-        return (int)arg[0] == PR_SET_SECCOMP && (arg[1] == SECCOMP_MODE_STRICT || arg[2]);
-    if (call->nr != SYS_seccomp) return false;
-    return (int)arg[0] == SECCOMP_SET_MODE_STRICT
-               ? !(int)arg[1]
-               : (int)arg[0] == SECCOMP_SET_MODE_FILTER && arg[2];
+    bool sets = call->nr == SYS_prctl
+                    ? (int)arg[0] == PR_SET_SECCOMP
+                    : call->nr == SYS_seccomp && (int)arg[0] == SECCOMP_SET_MODE_FILTER;
+    return (sets && arg[2]) || enters_strict_mode(call);
 }
 
 static long install_filter(struct wf_thread *thread, struct wf_call *call, bool for_all) {
+    if (enters_strict_mode(call)) return -EINVAL; /* it would kill the M at weft's next call */
+    wf_watch_for_killed_ms();
     if (for_all) wf_company_join(thread->g.m); /* the filter may forbid membarrier */
     bool was_filtered = wf_swap(&wf_process.filtered, true);
     bool were_all = !for_all || wf_swap(&wf_process.all_filtered, true);
