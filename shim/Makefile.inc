@@ -96,6 +96,8 @@ libshim_la_SOURCES = \
 	shim/start/sanitizer.h \
 	shim/start/settings.c \
 	shim/start/settings.h \
+	shim/start/tasks.c \
+	shim/start/tasks.h \
 	shim/start/value.c \
 	shim/start/value.h \
 	shim/start/wake.c \

@@ -15,6 +15,7 @@
 #include "shim/start/hook.h"
 #include "shim/start/sanitizer.h"
 #include "shim/start/settings.h"
+#include "shim/start/tasks.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -79,7 +80,9 @@ static const char *find_obstacle(uint64_t *own_signals) {
         return wf_sys(access, STATUS, R_OK) ? "/proc is not mounted"
                                             : WF_SHORTAGE "descriptors or memory";
     wf_sys(rt_sigpending, own_signals, sizeof *own_signals);
-    return threads == 1 ? NULL : "the process already has a thread that weft did not make";
+    return threads == 1 || !wf_has_other_threads()
+               ? NULL
+               : "the process already has a thread that weft did not make";
 }
 
 /* The kernel would take a G's switch to another M for no event at all. glibc then registers no

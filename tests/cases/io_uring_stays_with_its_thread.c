@@ -1,5 +1,6 @@
 /* A ring for a single issuer, and a registered ring descriptor, belong to the thread that made
- * them, however often that thread has blocked since. */
+ * them, however often that thread has blocked since. The task that the kernel adds for a polled
+ * ring, before the first thread, does not keep threads from being Gs. */
 #include "case.h"
 
 #include <linux/io_uring.h>
@@ -45,6 +46,7 @@ static void *use_a_ring(void *index) {
 
 int main(void) {
     pthread_t threads[THREADS];
+    make_ring(IORING_SETUP_SQPOLL);
     start_all(threads, THREADS, use_a_ring);
     join_all(threads, THREADS);
     issue_alone();
