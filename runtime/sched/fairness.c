@@ -31,14 +31,24 @@ static bool rotate(struct wf_p *p, int64_t now) {
     return false;
 }
 
-static void poll_if_due(struct wf_m *m, int64_t now, struct wf_list *claimed) {
-    struct wf_p *p = m->p;
-    bool busy = wf_runq_length(&p->runq) >= WF_RUNQ_BATCH / 2;
-    if (!wf_load(&wf_sched.poller_used) ||
-        now - p->polled_at <= (busy ? LONGEST_POLL_INTERVAL_NS : POLL_INTERVAL_NS))
-        return;
-    p->polled_at = now;
+static void poll_every(int64_t interval, struct wf_m *m, int64_t now, struct wf_list *claimed) {
+    if (!wf_load(&wf_sched.poller_used) || now - m->p->polled_at <= interval) return;
+    wf_store(&m->p->polled_at, now);
     wf_netpoll(m, claimed);
+}
+
+static void poll_if_due(struct wf_m *m, int64_t now, struct wf_list *claimed) {
+    bool busy = wf_runq_length(&m->p->runq) >= WF_RUNQ_BATCH / 2;
+    poll_every(busy ? LONGEST_POLL_INTERVAL_NS : POLL_INTERVAL_NS, m, now, claimed);
+}
+
+struct wf_g *wf_take_polled(struct wf_m *m, int64_t now) {
+    if (wf_load(&wf_sched.polling)) return NULL;
+    struct wf_list claimed = {0};
+    poll_every(CHECK_INTERVAL_NS, m, now, &claimed);
+    if (!claimed.head) return NULL;
+    wf_queue_all(m, &claimed);
+    return wf_take_local(m->p);
 }
 
 static struct wf_g *take_global_in_turn(struct wf_m *m, struct wf_p *p, int64_t now) {
@@ -63,7 +73,7 @@ struct wf_g *wf_look_around(struct wf_m *m, struct wf_p *p, int64_t now) {
     bool ring_first = now - p->rotated_at > ROTATE_INTERVAL_NS && rotate(p, now);
     struct wf_list claimed = {0};
     if (wf_load(&p->timer_next) != WF_NEVER) wf_timers_expire(p, wf_now(), &claimed);
-    if (wf_runq_has_work(&p->runq)) poll_if_due(m, now, &claimed);
+    if (claimed.head || wf_runq_has_work(&p->runq)) poll_if_due(m, now, &claimed);
     wf_queue_all(m, &claimed);
     struct wf_g *g = take_global_in_turn(m, p, now);
     return g || !ring_first ? g : wf_runq_get(&p->runq);

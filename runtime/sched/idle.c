@@ -68,7 +68,7 @@ static struct wf_g *steal(struct wf_m *m, int64_t now) {
 static struct wf_g *poll_once(struct wf_m *m) {
     if (!wf_load(&wf_sched.poller_used)) return NULL;
     struct wf_list claimed = {0};
-    m->p->polled_at = m->run_start;
+    wf_store(&m->p->polled_at, m->run_start);
     wf_netpoll(m, &claimed);
     /* An M that blocks on the poller would be woken by each write for work that is done here. */
     if (claimed.head && wf_load(&wf_sched.polling) && wf_p_attentive(m->p, wf_stamp()) &&
@@ -155,6 +155,7 @@ static bool block_on_poller(struct wf_m *m) {
         wf_company_leave();
         wf_inject(m, &claimed);
     } else if (claimed.head) {
+        wf_store(&m->p->polled_at, wf_stamp());
         wf_queue_all(m, &claimed);
     } else {
         struct wf_g *g = steal_timers(m);

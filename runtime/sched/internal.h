@@ -118,6 +118,8 @@ static inline void wf_m_retire(struct wf_m *m) {
  */
 struct wf_g *wf_look_around(struct wf_m *m, struct wf_p *p, int64_t now);
 bool wf_others_want_a_turn(struct wf_m *m);
+/* For a P that has nothing else queued and yet does not go idle. */
+struct wf_g *wf_take_polled(struct wf_m *m, int64_t now);
 
 /* hogs.c. With `may_run_on`, the caller's own G is a hog that could simply have another slice. */
 void wf_queue_hog(struct wf_p *p, struct wf_g *g);

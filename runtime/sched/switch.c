@@ -195,7 +195,7 @@ void wf_yield(struct wf_g *g) {
     struct wf_g *next = NULL;
     if (wf_unlikely(wf_global_work()) && !(next = wf_take_woken(p))) next = wf_take_hog(m, false);
     if (!next) next = pick(m, p, now);
-    if (wf_unlikely(!next)) next = wf_steal_surplus(m);
+    if (wf_unlikely(!next) && !(next = wf_steal_surplus(m))) next = wf_take_polled(m, now);
     int64_t interval = next ? KERNEL_YIELD_INTERVAL_NS : p->yield_was_futile * FUTILE_YIELD_NS;
     if (wf_unlikely(now - p->yielded_at >= interval)) yield_to_kernel(p, now);
     if (wf_unlikely(!next)) return;

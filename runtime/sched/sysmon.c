@@ -211,8 +211,12 @@ static bool poller_has_m(void) {
     return wf_load(&wf_sched.polling);
 }
 
+/* A P that switches should ask the poller itself, but that is not relied on. */
 static bool poller_neglected(int64_t stamp) {
-    return wf_load(&wf_sched.poller_used) && !poller_has_m() && wf_all_ps_hogged(stamp);
+    if (!wf_load(&wf_sched.poller_used) || poller_has_m()) return false;
+    WF_EACH_P(p)
+    if (!wf_p_hogged(p, stamp) && stamp - wf_load(&p->polled_at) < WF_LONGEST_RUN_NS) return false;
+    return true;
 }
 
 static void collect_work(struct monitor *s) {

@@ -89,8 +89,9 @@ struct wf_p {
     bool crowded;        /* atomic: sysmon has asked for one */
     bool reserved; /* atomic: its queued Gs would only fight over a lock if they ran elsewhere */
     bool global_turn, yield_was_futile;
-    int64_t rotated_at, ring_led_at, levelled_at;            /* stamps */
-    int64_t polled_at, global_at, hog_served_at, yielded_at; /* stamps */
+    int64_t rotated_at, ring_led_at, levelled_at; /* stamps */
+    int64_t global_at, hog_served_at, yielded_at; /* stamps */
+    int64_t polled_at;                            /* a stamp, which sysmon reads as a hint */
     unsigned id;
 
     struct wf_lock timer_lock WF_OWN_LINE;
