@@ -51,6 +51,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/counters.def \
 	runtime/sched/cputime.c \
 	runtime/sched/fairness.c \
+	runtime/sched/filters.c \
 	runtime/sched/gtable.c \
 	runtime/sched/hogs.c \
 	runtime/sched/idle.c \

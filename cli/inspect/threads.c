@@ -26,6 +26,7 @@ const char *binding_name(enum wf_binding binding) {
         [WF_BOUND_TASK] = "kernel task",
         [WF_BOUND_SCHEDULE] = "scheduling",
         [WF_BOUND_NAMESPACE] = "namespace",
+        [WF_BOUND_MEMORY_POLICY] = "memory policy",
         [WF_BOUND_CREDENTIALS] = "credentials",
         [WF_BOUND_SECCOMP] = "seccomp",
         [WF_BOUND_OTHER] = "other",

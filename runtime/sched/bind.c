@@ -52,14 +52,9 @@ void wf_leader_kick(void) {
     while (!wf_m_kick(wf_sched.leader, wf_load(&wf_sched.leader->state))) continue;
 }
 
-static long spawn_clean(void *self) {
-    return (long)wf_m_spawn(self, wf_m_schedule);
-}
-
 static struct wf_m *clean_m(struct wf_m *self) {
     struct wf_m *m = wf_m_take_idle(true);
-    if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
-    return m ? m : (struct wf_m *)wf_m_call(self, wf_sched.sysmon, spawn_clean, wf_sched.sysmon);
+    return m ? m : wf_m_spawn_clean(self);
 }
 
 /* The caller is not solo. The M is in company until its G has ended. */
@@ -96,6 +91,7 @@ struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason
         g->m->count.bindings++;
     }
     struct wf_m *m = alive ? target->bound : NULL;
+    if (m && reason >= WF_BOUND_SCHEDULE) wf_or(&target->heritage, 1U << reason);
     if (m && reason > target->binding) {
         wf_record_binding(target->binding, reason);
         wf_store(&target->binding, reason);
@@ -110,11 +106,12 @@ struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason
 
 bool wf_bind_child(struct wf_g *parent, struct wf_g *child) {
     enum wf_binding reason = wf_load(&parent->binding);
-    if (reason < WF_BOUND_SCHEDULE) return true;
-    wf_bind(parent, parent, reason); /* another G may have bound it a moment ago */
+    if (!wf_load(&parent->heritage)) return true;
+    wf_bind(parent, parent, WF_BOUND_TASK); /* another G may have bound it a moment ago */
     struct wf_m *m = wf_m_spawn(parent->m, wf_m_schedule);
     if (!m) return false;
     child->binding = reason;
+    child->heritage = wf_load(&parent->heritage);
     wf_record_binding(WF_UNBOUND, reason);
     child->priority = wf_load(&parent->priority);
     dedicate_locked(m, child);

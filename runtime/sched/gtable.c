@@ -71,6 +71,7 @@ struct wf_g *wf_g_take(struct wf_m *self) {
     g->context.sp = NULL;
     g->yielded = g->hog = g->child_ended = false;
     g->binding = WF_UNBOUND;
+    g->heritage = 0;
     g->priority = g->quick_calls = 0;
     g->parks = g->slow_calls = 0;
     g->slice_used = 0;

@@ -36,11 +36,13 @@ struct wf_sched {
     struct wf_g *main;
     struct wf_m *all_ms; /* atomic */
     int pid;
-    bool poller_used;  /* atomic: some G has waited for a descriptor */
-    bool resting;      /* atomic: sysmon's next tick is far off */
-    bool short_of_ms;  /* atomic: sysmon has failed to make an M since it last looked */
-    bool exact_clocks; /* atomic: every switch reads the clock */
-    bool loose_seen;   /* atomic: some M runs a G without a P */
+    bool poller_used;   /* atomic: some G has waited for a descriptor */
+    bool resting;       /* atomic: sysmon's next tick is far off */
+    bool short_of_ms;   /* atomic: sysmon has failed to make an M since it last looked */
+    bool exact_clocks;  /* atomic: every switch reads the clock */
+    bool filtered;      /* atomic: the program has installed a seccomp filter */
+    uint8_t reserve_ms; /* atomic: idle Ms to keep, beyond one for each P */
+    bool loose_seen;    /* atomic: some M runs a G without a P */
 
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
@@ -108,6 +110,11 @@ static inline void wf_prefetch_memory(const struct wf_g *g) {
     __builtin_prefetch((void *)g->context.tls);
 }
 
+/* How many idle Ms do not retire. */
+static inline uint32_t wf_ms_to_keep(void) {
+    return wf_load(&wf_sched.procs) + wf_load(&wf_sched.reserve_ms);
+}
+
 /* Tells an M that waits for its note to end. */
 static inline void wf_m_retire(struct wf_m *m) {
     m->retire = true;
@@ -120,6 +127,9 @@ struct wf_g *wf_look_around(struct wf_m *m, struct wf_p *p, int64_t now);
 bool wf_others_want_a_turn(struct wf_m *m);
 /* For a P that has nothing else queued and yet does not go idle. */
 struct wf_g *wf_take_polled(struct wf_m *m, int64_t now);
+
+/* filters.c: for sysmon, now and then. */
+void wf_ms_call_roll(void);
 
 /* hogs.c. With `may_run_on`, the caller's own G is a hog that could simply have another slice. */
 void wf_queue_hog(struct wf_p *p, struct wf_g *g);
@@ -195,6 +205,7 @@ struct wf_g *wf_steal_surplus(struct wf_m *m);
 /* machine.c */
 struct wf_m *wf_m_new(void);
 struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *));
+struct wf_m *wf_m_spawn_clean(struct wf_m *self); /* even from a bound M */
 bool wf_m_may_spawn(const struct wf_m *self);
 void wf_m_schedule(struct wf_m *m);
 long wf_m_take_task(struct wf_m *m);

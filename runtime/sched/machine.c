@@ -25,6 +25,9 @@ struct mapping {
     char signal_stack[SIGNAL_STACK_SIZE];
     struct wf_m m;
     void (*body)(struct wf_m *);
+    bool awaited; /* its maker sleeps on `started`, and then reads `error` */
+    struct wf_note started;
+    long error;
 };
 
 static WF_STATE struct {
@@ -102,15 +105,24 @@ static size_t own_text_size(void) {
     return end - start;
 }
 
+static long turn_on_dispatch(void) {
+    return wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, &__ehdr_start,
+                  own_text_size(), NULL);
+}
+
+static long take_signal_stack(struct wf_m *m) {
+    struct mapping *mapping = mapping_of(m);
+    *(struct wf_m **)mapping->signal_stack = m;
+    stack_t stack = {.ss_sp = mapping->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+    return wf_sys(sigaltstack, &stack, NULL);
+}
+
 /* Makes the calling task that M. */
 long wf_m_take_task(struct wf_m *m) {
     struct mapping *mapping = mapping_of(m);
-    long error = wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, &__ehdr_start,
-                        own_text_size(), NULL);
+    long error = turn_on_dispatch();
     if (error) return error;
-    *(struct wf_m **)mapping->signal_stack = m;
-    stack_t stack = {.ss_sp = mapping->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
-    error = wf_sys(sigaltstack, &stack, NULL);
+    error = take_signal_stack(m);
     if (error) wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
     if (m == wf_sched.leader)
         wf_context_start_at(&m->context, mapping->stack + STACK_SIZE, run_leader, m);
@@ -120,11 +132,17 @@ long wf_m_take_task(struct wf_m *m) {
 static void start(void *argument) {
     struct wf_m *m = argument;
     struct mapping *mapping = mapping_of(m);
-    if (mapping->body == wf_m_schedule) {
-        if (wf_m_take_task(m)) wf_fatal("a new M cannot turn on system call dispatch");
-        wf_set_task_mask(~WF_RESERVED_SIGNALS);
+    bool runs_gs = mapping->body == wf_m_schedule;
+    long error = take_signal_stack(m);
+    if (!error) wf_set_task_mask(runs_gs ? ~WF_RESERVED_SIGNALS : ~WF_SIGNAL_BIT(SIGSYS));
+    if (!error && runs_gs) error = turn_on_dispatch();
+    if (error && !mapping->awaited) wf_fatal("a new M cannot turn on system call dispatch");
+    if (mapping->awaited) {
+        mapping->error = error;
+        wf_note_post(&mapping->started);
+        if (error) wf_note_sleep(&m->note, WF_NEVER); /* its maker must read that first */
     }
-    mapping->body(m);
+    if (!error) mapping->body(m);
     wf_m_exit(m);
 }
 
@@ -132,6 +150,17 @@ static void list_as_ended(struct wf_m *m) {
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     wf_list_push(&wf_sched.ended_ms, &m->link);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
+}
+
+/* Only a seccomp filter can keep it from that. */
+static bool has_started(struct wf_m *m) {
+    struct mapping *mapping = mapping_of(m);
+    if (!mapping->awaited) return true;
+    while (!wf_note_sleep(&mapping->started, wf_now() + WF_TICK_NS))
+        if (!wf_load(&m->tid)) return false; /* the filter has killed it */
+    if (!mapping->error) return true;
+    wf_m_retire(m);
+    return false;
 }
 
 /* A bound M's task has state that a new M must not inherit. */
@@ -146,6 +175,7 @@ struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *)) {
     if (m) {
         struct mapping *mapping = mapping_of(m);
         mapping->body = body;
+        mapping->awaited = wf_load(&wf_sched.filtered);
         char *top = mapping->stack + STACK_SIZE;
         struct wf_call call = {SYS_clone,
                                {CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
@@ -156,10 +186,20 @@ struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *)) {
         long tid = wf_syscall_clone(&call, top, start, m);
         wf_set_task_mask(mask);
         self->count.ms += tid > 0;
-        if (tid < 0) list_as_ended(m), m = NULL;
+        if (tid < 0) list_as_ended(m);
+        if (tid < 0 || !has_started(m)) m = NULL;
     }
     wf_add(&spawns.under_way, -1);
     return m;
+}
+
+static long spawn_from(void *self) {
+    return (long)wf_m_spawn(self, wf_m_schedule);
+}
+
+struct wf_m *wf_m_spawn_clean(struct wf_m *self) {
+    struct wf_m *m = wf_m_may_spawn(self) ? wf_m_spawn(self, wf_m_schedule) : NULL;
+    return m ? m : (struct wf_m *)wf_m_call(self, wf_sched.sysmon, spawn_from, wf_sched.sysmon);
 }
 
 /* While frozen, no M is made. */
@@ -228,7 +268,7 @@ void wf_m_rest(struct wf_m *m) {
     m->idle_since = wf_stamp();
     wf_list_push_front(&wf_sched.idle_ms, &m->link);
     wf_sched.spare_ms += !m->pinned;
-    bool surplus = wf_sched.spare_ms > wf_load(&wf_sched.procs);
+    bool surplus = wf_sched.spare_ms > wf_ms_to_keep();
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     if (surplus) wf_sysmon_by(wf_now() + RETIRE_AFTER_NS);
     wf_note_sleep(&m->note, WF_NEVER);
@@ -249,20 +289,19 @@ static bool release_ended_stacks_locked(void) {
     return pending;
 }
 
-/* Ends the Ms beyond one for each P that have long been idle. Returns whether to call again. */
+/* Ends the Ms beyond wf_ms_to_keep that have long been idle. Returns whether to call again. */
 bool wf_ms_retire(int64_t now) {
     struct wf_list kept = {0}, retired = {0};
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     uint32_t spare = 0;
     for (struct wf_m *m; (m = pop_idle_locked(&wf_sched.idle_ms));) { /* the latest first */
-        bool keep =
-            m->pinned || spare < wf_load(&wf_sched.procs) || now - m->idle_since < RETIRE_AFTER_NS;
+        bool keep = m->pinned || spare < wf_ms_to_keep() || now - m->idle_since < RETIRE_AFTER_NS;
         spare += keep && !m->pinned;
         wf_list_push(keep ? &kept : &retired, &m->link);
     }
     wf_list_append(&wf_sched.idle_ms, &kept);
     wf_sched.spare_ms = spare;
-    bool again = release_ended_stacks_locked() || retired.head || spare > wf_load(&wf_sched.procs);
+    bool again = release_ended_stacks_locked() || retired.head || spare > wf_ms_to_keep();
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     for (struct wf_m *m; (m = pop_idle_locked(&retired));) wf_m_retire(m);
     return again;

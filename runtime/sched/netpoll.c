@@ -73,7 +73,8 @@ void wf_pollee_pass(struct wf_m *self, struct wf_pollee *pollee, enum wf_directi
 
 long wf_netpoll_fetch(struct wf_m *m, bool block) {
     struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
-    long count = wf_sys(epoll_wait, poller.fd, m->events, WF_POLL_BATCH, block ? -1 : 0);
+    long count = wf_sys(epoll_wait, poller.fd, m->events, WF_POLL_BATCH,
+                        block ? wf_alarm_timeout_ms(&wf_sched.poller_alarm) : 0);
     wf_own_drop(poller);
     return count;
 }

@@ -276,7 +276,7 @@ void wf_kernel_leave(struct wf_g *g);
 void wf_company_join(const struct wf_m *self);
 void wf_company_leave(void);
 
-/* ---- Ms: machine.c, kick.c and bind.c ---- */
+/* ---- Ms: machine.c, kick.c, bind.c and filters.c ---- */
 
 /* For a signal handler: the M that it runs on, or NULL in another task. */
 struct wf_m *wf_m_interrupted(const ucontext_t *context);
@@ -294,9 +294,9 @@ long wf_broadcast(struct wf_m *self, const struct wf_call *call);
 struct wf_m *wf_leader(void);
 struct wf_m *wf_sysmon(void);
 
-/* For when a seccomp filter may kill a single task. The process then dies of SIGSYS, since nobody
- * knows what the M held. */
-void wf_watch_for_killed_ms(void);
+/* Call before the program installs a seccomp filter, on one task or on all. If that kills an M, the
+ * process dies of SIGSYS, since nobody knows what the M held. */
+void wf_expect_filter(struct wf_m *self, bool for_all);
 
 /* Makes sysmon call signals_arrived. Safe in a signal handler. */
 void wf_sysmon_signal(void);
@@ -308,6 +308,11 @@ struct wf_m *wf_bind(struct wf_g *g, struct wf_g *target, enum wf_binding reason
 /* Gives a G that has not started a copy of its bound parent's task, if it should inherit that.
  * False if the kernel refuses. */
 bool wf_bind_child(struct wf_g *parent, struct wf_g *child);
+
+/* Says that every task now has the state for which g was bound, so its children need not be. */
+static inline void wf_binding_shared(struct wf_g *g, enum wf_binding reason) {
+    wf_and(&g->heritage, ~(1U << reason));
+}
 
 /* The G that is bound to this kernel task, or NULL. */
 struct wf_g *wf_g_bound_to(long task);

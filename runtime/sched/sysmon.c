@@ -33,13 +33,12 @@ struct monitor {
     int64_t shared_at, share_interval;
     uint32_t idle_when_shared;
     int64_t loose_scan_at, call_back_at, retire_at, scavenge_at, roll_call_at;
-    bool m_was_missing;
     bool active;  /* some P has switched or has work waiting */
     bool probing; /* this tick came early, to see whether a system call is still going on */
     bool probe;
 };
 
-static WF_STATE bool signalled, ms_may_be_killed; /* atomic */
+static WF_STATE bool signalled; /* atomic */
 
 void wf_sysmon_by(int64_t when) {
     if (when < wf_load(&wf_sched.sysmon_alarm.wanted)) wf_alarm_by(&wf_sched.sysmon_alarm, when);
@@ -50,12 +49,8 @@ void wf_sysmon_rouse(void) {
 }
 
 void wf_sysmon_signal(void) {
-    /* Takes no lock. sysmon blocks every signal, so this one only makes its signalfd readable. */
+    /* Takes no lock. sysmon blocks this signal, so it only makes its signalfd readable. */
     if (!wf_swap(&signalled, true)) wf_sys(tgkill, wf_sched.pid, wf_sched.sysmon->tid, SIGTRAP);
-}
-
-void wf_watch_for_killed_ms(void) {
-    if (!wf_swap(&ms_may_be_killed, true)) wf_sysmon_by(WF_AT_ONCE);
 }
 
 static void wake_within(struct monitor *s, int64_t ns) {
@@ -262,21 +257,10 @@ static bool chore_due(struct monitor *s, int64_t *due_at, int64_t interval, bool
     return due;
 }
 
-/* It takes two, since another M's exec or exit_group also kills Ms, and sysmon a moment later. */
-static void call_roll(struct monitor *s) {
-    bool missing = false;
-    WF_EACH_M(m) missing |= !wf_load_acquire(&m->tid) && wf_load(&m->g);
-    if (missing && s->m_was_missing) {
-        wf_report("a seccomp filter has killed a thread, which ends the process");
-        wf_die_of(SIGSYS);
-    }
-    s->m_was_missing = missing;
-}
-
 static void do_chores(struct monitor *s) {
-    if (chore_due(s, &s->roll_call_at, ROLL_CALL_INTERVAL_NS, wf_load(&ms_may_be_killed)))
-        call_roll(s);
-    bool surplus = wf_load(&wf_sched.spare_ms) > wf_load(&wf_sched.procs);
+    if (chore_due(s, &s->roll_call_at, ROLL_CALL_INTERVAL_NS, wf_load(&wf_sched.filtered)))
+        wf_ms_call_roll();
+    bool surplus = wf_load(&wf_sched.spare_ms) > wf_ms_to_keep();
     if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, surplus) && !wf_ms_retire(s->stamp))
         s->retire_at = 0;
     if (chore_due(s, &s->scavenge_at, SCAVENGE_INTERVAL_NS, wf_load(&wf_stacks_idle))) {
@@ -334,15 +318,16 @@ static void tick(struct monitor *s) {
 
 static void await_events(struct monitor *s) {
     struct wf_own_use own = wf_own_hold(WF_OWN_SYSMON);
+    int timeout = wf_alarm_timeout_ms(&wf_sched.sysmon_alarm);
     bool with_poller = poller_neglected(wf_stamp()) && !wf_load(&wf_sched.woken.length);
     if (with_poller) {
         struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
         struct pollfd both[] = {{own.fd, POLLIN, 0}, {poller.fd, POLLIN, 0}};
-        wf_sys(poll, both, wf_count(both), -1);
+        wf_sys(poll, both, wf_count(both), timeout);
         wf_own_drop(poller);
     }
     struct epoll_event *events = s->m->events;
-    long count = wf_sys(epoll_wait, own.fd, events, WF_OWN_COUNT, with_poller ? 0 : -1);
+    long count = wf_sys(epoll_wait, own.fd, events, WF_OWN_COUNT, with_poller ? 0 : timeout);
     wf_own_drop(own);
     bool signals = false, clock = false;
     for (long i = 0; i < count; i++) {

@@ -21,8 +21,9 @@ enum wf_binding {
     WF_BOUND_TASK,     /* the kernel must know it as a task: tracing, timers, parent death */
     WF_BOUND_SCHEDULE, /* from here on, its children inherit the state and are bound too */
     WF_BOUND_NAMESPACE,
+    WF_BOUND_MEMORY_POLICY,
     WF_BOUND_CREDENTIALS,
-    WF_BOUND_SECCOMP,
+    WF_BOUND_SECCOMP, /* or no_new_privs */
     WF_BOUND_OTHER,
 };
 
@@ -55,6 +56,7 @@ struct wf_g {
     int32_t linger;      /* how long it goes on running after it has woken another G */
     int32_t child_run;   /* the first run of its latest child, who writes it */
     int32_t slice_used;  /* since it last blocked */
+    uint16_t heritage;   /* atomic: a bit for each enum wf_binding that its children inherit */
     union {
         struct wf_g *parent; /* while it is newborn */
         struct wf_g *wakee;  /* from then on: the G that it woke last. */

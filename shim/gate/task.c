@@ -6,6 +6,7 @@
 #include <linux/capability.h>
 #include <linux/io_uring.h>
 #include <linux/keyctl.h>
+#include <linux/mempolicy.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -118,8 +119,6 @@ static enum wf_binding binding_for(const struct wf_call *call) {
     case SYS_arch_prctl: return wf_cpu_sets_task_mode(first) ? WF_BOUND_OTHER : WF_UNBOUND;
     case SYS_landlock_restrict_self: return WF_BOUND_CREDENTIALS;
     case SYS_personality: return first == ~0U ? WF_UNBOUND : WF_BOUND_OTHER;
-    /* libnuma sets the default policy just to see whether it can. */
-    case SYS_set_mempolicy: return first ? WF_BOUND_OTHER : WF_UNBOUND;
     case SYS_ptrace: return WF_BOUND_TASK;
     default: return WF_BOUND_OTHER;
     }
@@ -127,6 +126,25 @@ static enum wf_binding binding_for(const struct wf_call *call) {
 
 long wf_call_change_task(struct wf_thread *thread, struct wf_call *call) {
     return bind_and_forward(thread, call, binding_for(call));
+}
+
+/* Until its first set_mempolicy, the caller has the policy of all the unbound. */
+static bool usual_memory_policy_is_default(const struct wf_thread *thread) {
+    static WF_STATE int usual; /* atomic: 0, or 1 more than the mode */
+    int mode = MPOL_DEFAULT;
+    if (!wf_load(&usual)) {
+        if (!wf_is_filtered(thread)) wf_sys(get_mempolicy, &mode, NULL, 0, NULL, 0);
+        wf_cas(&usual, &(int){0}, mode + 1);
+    }
+    return wf_load(&usual) == MPOL_DEFAULT + 1;
+}
+
+/* libnuma tries a policy as it is loaded, and goes back to the default. */
+long wf_call_set_mempolicy(struct wf_thread *thread, struct wf_call *call) {
+    bool is_usual = usual_memory_policy_is_default(thread) && (int)call->arg[0] == MPOL_DEFAULT;
+    long result = bind_and_forward(thread, call, is_usual ? WF_UNBOUND : WF_BOUND_MEMORY_POLICY);
+    if (is_usual && !result) wf_binding_shared(&thread->g, WF_BOUND_MEMORY_POLICY);
+    return result;
 }
 
 static bool leaves_no_trace_in_task(const struct wf_call *call) {
@@ -182,11 +200,11 @@ bool wf_installs_filter(const struct wf_call *call) {
 
 static long install_filter(struct wf_thread *thread, struct wf_call *call, bool for_all) {
     if (enters_strict_mode(call)) return -EINVAL; /* it would kill the M at weft's next call */
-    wf_watch_for_killed_ms();
-    if (for_all) wf_company_join(thread->g.m); /* the filter may forbid membarrier */
+    wf_expect_filter(thread->g.m, for_all);
     bool was_filtered = wf_swap(&wf_process.filtered, true);
     bool were_all = !for_all || wf_swap(&wf_process.all_filtered, true);
     long result = bind_and_forward(thread, call, WF_BOUND_SECCOMP);
+    if (for_all && !result) wf_binding_shared(&thread->g, WF_BOUND_SECCOMP);
     if (result < 0 && !was_filtered) wf_store(&wf_process.filtered, false);
     if (result < 0 && !were_all) wf_store(&wf_process.all_filtered, false);
     return result;
@@ -212,8 +230,8 @@ static enum wf_binding binding_for_prctl(const struct wf_call *call) {
         return call->arg[1] == PR_CAP_AMBIENT_IS_SET ? WF_UNBOUND : WF_BOUND_CREDENTIALS;
     case PR_SET_KEEPCAPS:
     case PR_CAPBSET_DROP:
-    case PR_SET_SECUREBITS:
-    case PR_SET_NO_NEW_PRIVS: return WF_BOUND_CREDENTIALS;
+    case PR_SET_SECUREBITS: return WF_BOUND_CREDENTIALS;
+    case PR_SET_NO_NEW_PRIVS: return WF_BOUND_SECCOMP; /* a filter for all tasks spreads it too */
     case PR_SET_TSC: return call->arg[1] == PR_TSC_SIGSEGV ? WF_BOUND_OTHER : WF_UNBOUND;
     case PR_SET_SPECULATION_CTRL:
     case PR_SET_IO_FLUSHER:

@@ -41,7 +41,7 @@ static void on_fault(struct wf_m *m, struct wf_g *program, const siginfo_t *info
             return;
         }
     } else if (signal == SIGSYS) {
-        if (wf_refuse_trapped_call(context, -ENOSYS)) { /* it was the program's call */
+        if (wf_refuse_trapped_call(context, -ENOSYS) && m->g) { /* it was the program's call */
             wf_thread_of(m->g)->delivery->info = *info;
             wf_thread_of(m->g)->delivery->filtered = true;
         }

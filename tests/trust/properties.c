@@ -171,6 +171,32 @@ static void synced_filter_reaches_every_thread(void) {
     expect_filter(1);
 }
 
+static atomic_int arrivals;
+
+static void *sleep_spin_and_read(void *fd) {
+    char byte;
+    nap(2);
+    for (arrivals++; arrivals < THREADS;) continue;
+    if (gettid() % 4 == 0) GIVES(read((int)(long)fd, &byte, 1), 1);
+    return NULL;
+}
+
+/* As a browser's sandbox does. */
+static void survives_a_filter_that_traps_its_calls(void) {
+    const unsigned forbidden[] = {SYS_timerfd_settime, SYS_membarrier, SYS_getrusage, SYS_prctl};
+    pthread_t threads[THREADS];
+    int ends[2];
+    MUST(pipe(ends));
+    in_threads(use_common_calls);
+    for (int i = 0; i < COUNT(forbidden); i++)
+        install_filter((struct rule){forbidden[i], ANY_ARGUMENTS, 0}, SECCOMP_RET_TRAP,
+                       SECCOMP_FILTER_FLAG_TSYNC);
+    for (int i = 0; i < THREADS; i++) threads[i] = start(sleep_spin_and_read, ends[0]);
+    AWAIT(arrivals == THREADS, "only %d threads arrived", arrivals);
+    MUST(write(ends[1], (char[THREADS]){0}, THREADS));
+    join_all(threads, THREADS);
+}
+
 static void *raise_sigsys(void *unused) {
     syscall(SYS_getppid);
     return unused;
@@ -265,6 +291,7 @@ static const struct {
     PROPERTY(every_stack_keeps_its_guard),
     PROPERTY(filter_stays_with_its_thread),
     PROPERTY(synced_filter_reaches_every_thread),
+    PROPERTY(survives_a_filter_that_traps_its_calls),
     PROPERTY(trapping_filter_ends_the_process),
     PROPERTY(killing_filter_ends_the_process),
     PROPERTY(strict_mode_is_refused),

@@ -1,0 +1,30 @@
+/* Living under the program's seccomp filters, which weft's own calls meet too. One that such a
+ * filter traps fails with ENOSYS. */
+#include "runtime/sched/internal.h"
+
+/* Made beforehand, and kept, for calls that block: a filter may forbid what a new M needs. */
+#define RESERVE_MS 16
+
+static WF_STATE bool m_was_missing; /* sysmon's */
+
+void wf_expect_filter(struct wf_m *self, bool for_all) {
+    if (!wf_swap(&wf_sched.filtered, true)) wf_alarm_beware(&wf_sched.sysmon_alarm);
+    if (!for_all || wf_swap(&wf_sched.reserve_ms, RESERVE_MS)) return;
+    wf_company_join(self); /* going solo needs membarrier */
+    wf_alarm_beware(&wf_sched.poller_alarm);
+    for (unsigned made = 0; made < wf_procs() + RESERVE_MS; made++) {
+        struct wf_m *m = wf_m_spawn_clean(self);
+        if (m) wf_note_post(&m->note);
+    }
+}
+
+/* It takes two, since another M's exec or exit_group also kills Ms, and sysmon a moment later. */
+void wf_ms_call_roll(void) {
+    bool missing = false;
+    WF_EACH_M(m) missing |= !wf_load_acquire(&m->tid) && wf_load(&m->g);
+    if (missing && m_was_missing) {
+        wf_report("a seccomp filter has killed a thread, which ends the process");
+        wf_die_of(SIGSYS);
+    }
+    m_was_missing = missing;
+}
