@@ -1,4 +1,4 @@
-/* System calls that a user-level scheduler cannot answer and can only pass on. */
+/* System calls and page faults that a user-level scheduler cannot answer and can only pass on. */
 #include "bench/workloads.h"
 
 #include <fcntl.h>
@@ -64,6 +64,27 @@ static void read_uncached(struct worker *self) {
 void run_disk(void) {
     make_file(O_DIRECT);
     measure_team(read_uncached);
+}
+
+static const struct block *mapped; /* no writes once the threads run */
+
+static void fault_and_evict(struct worker *self) {
+    off_t index = (off_t)(self->index % FILE_BLOCKS);
+    while (!stopping()) {
+        require(*(const volatile uint64_t *)mapped[index].words == (uint64_t)index * BLOCK_WORDS,
+                "a page held the wrong data");
+        SYSTEM(madvise((void *)&mapped[index], BLOCK_BYTES, MADV_DONTNEED));
+        PTHREAD(posix_fadvise(file, index * BLOCK_BYTES, BLOCK_BYTES, POSIX_FADV_DONTNEED));
+        worker_count(self, 1);
+    }
+}
+
+void run_paging(void) {
+    make_file(O_DIRECT);
+    mapped = mmap(NULL, FILE_BLOCKS * sizeof *mapped, PROT_READ, MAP_SHARED, file, 0);
+    require_errno(mapped != MAP_FAILED, ENOMEM, "mmap");
+    SYSTEM(madvise((void *)mapped, FILE_BLOCKS * sizeof *mapped, MADV_RANDOM));
+    measure_team(fault_and_evict);
 }
 
 static int *shared_words; /* one for each thread, always zero */

@@ -50,6 +50,7 @@ const struct workload WORKLOADS[] = {
     ROW("kernel-wait", run_kernel_wait, 64, SCALED,
         "a 200 us wait that only the kernel can end, in 64 threads"),
     ROW("disk", run_disk, 64, SCALED, "an uncached 4 KiB file read, in 64 threads"),
+    ROW("paging", run_paging, 64, SCALED, "a fault on an uncached page of a file, in 64 threads"),
     ROW("syscall", run_syscall, 1, FIXED, "a cached file read", .overhead = true),
     ROW("startup", run_startup, 0, FIXED, "start and end of a process that makes no thread",
         .percentile = "p50", .overhead = true),

@@ -43,7 +43,7 @@ void run_mutex(void), run_rwlock(void), run_spinlock(void);
 /* busy.c */
 void run_yield(void), run_compute(void), run_malloc(void), run_stdio(void);
 /* kernel.c */
-void run_syscall(void), run_kernel_wait(void), run_disk(void);
+void run_syscall(void), run_kernel_wait(void), run_disk(void), run_paging(void);
 /* footprint.c */
 void run_parked(void), run_idle(void), run_stack_return(void);
 /* startup.c */
