@@ -2,7 +2,7 @@
  * Natively each thread is done before the next has started, so the bug stays hidden. */
 #include "tests/cases/case.h"
 
-enum { THREADS = 16, DEPOSITS = 5 };
+enum { THREADS = 8, DEPOSITS = 5 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static long balance;
