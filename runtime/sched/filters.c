@@ -2,17 +2,14 @@
  * filter traps fails with ENOSYS. */
 #include "runtime/sched/internal.h"
 
-/* Made beforehand, and kept, for calls that block: a filter may forbid what a new M needs. */
-#define RESERVE_MS 16
-
 static WF_STATE bool m_was_missing; /* sysmon's */
 
 void wf_expect_filter(struct wf_m *self, bool for_all) {
     if (!wf_swap(&wf_sched.filtered, true)) wf_alarm_beware(&wf_sched.sysmon_alarm);
-    if (!for_all || wf_swap(&wf_sched.reserve_ms, RESERVE_MS)) return;
+    if (!for_all || wf_swap(&wf_sched.all_filtered, true)) return;
     wf_company_join(self); /* going solo needs membarrier */
     wf_alarm_beware(&wf_sched.poller_alarm);
-    for (unsigned made = 0; made < wf_procs() + RESERVE_MS; made++) {
+    for (unsigned made = 0; made < wf_ms_to_keep(); made++) {
         struct wf_m *m = wf_m_spawn_clean(self);
         if (m) wf_note_post(&m->note);
     }

@@ -27,6 +27,8 @@
 #define WF_TICK_NS WF_MS
 /* sysmon ticks within this time after a G has parked, so that config.watch sees it. */
 #define WF_WATCH_NS (500 * WF_MS)
+/* Ms for calls that block, made beforehand in case a filter on all tasks forbids making more. */
+#define WF_RESERVE_TASKS 16
 
 struct wf_sched {
     /* No writes after start-up, but for the rare ones marked atomic. */
@@ -36,13 +38,13 @@ struct wf_sched {
     struct wf_g *main;
     struct wf_m *all_ms; /* atomic */
     int pid;
-    bool poller_used;   /* atomic: some G has waited for a descriptor */
-    bool resting;       /* atomic: sysmon's next tick is far off */
-    bool short_of_ms;   /* atomic: sysmon has failed to make an M since it last looked */
-    bool exact_clocks;  /* atomic: every switch reads the clock */
-    bool filtered;      /* atomic: the program has installed a seccomp filter */
-    uint8_t reserve_ms; /* atomic: idle Ms to keep, beyond one for each P */
-    bool loose_seen;    /* atomic: some M runs a G without a P */
+    bool poller_used;  /* atomic: some G has waited for a descriptor */
+    bool resting;      /* atomic: sysmon's next tick is far off */
+    bool short_of_ms;  /* atomic: sysmon has failed to make an M since it last looked */
+    bool exact_clocks; /* atomic: every switch reads the clock */
+    bool filtered;     /* atomic: the program has installed a seccomp filter */
+    bool all_filtered; /* atomic: on all tasks */
+    bool loose_seen;   /* atomic: some M runs a G without a P */
 
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
@@ -112,7 +114,7 @@ static inline void wf_prefetch_memory(const struct wf_g *g) {
 
 /* How many idle Ms do not retire. */
 static inline uint32_t wf_ms_to_keep(void) {
-    return wf_load(&wf_sched.procs) + wf_load(&wf_sched.reserve_ms);
+    return wf_load(&wf_sched.procs) + (wf_load(&wf_sched.all_filtered) ? WF_RESERVE_TASKS : 0);
 }
 
 /* Tells an M that waits for its note to end. */

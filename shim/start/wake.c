@@ -71,7 +71,6 @@ void wf_note_own_filter(void) {
 }
 
 static const char *find_obstacle(uint64_t *own_signals) {
-    if (count_filters() != state.inherited_filters) return OWN_FILTER;
     if (wf_sys(prctl, PR_GET_MDWE) > 0) return UNWRITABLE; /* every system call would trap */
     const char *why = wf_cpu_probe(getauxval(AT_HWCAP2));
     if (why) return why;
@@ -120,6 +119,7 @@ static void keep_policy(struct wf_g *main) {
 }
 
 static const char *take_over(uint64_t mask) {
+    if (count_filters() != state.inherited_filters) return OWN_FILTER;
     if (wf_cpu_is_restricted()) return "the program has made rdtsc or cpuid fault";
     wf_fast_clock = getauxval(AT_SYSINFO_EHDR) ? state.clock : NULL;
     wf_stamp_calibrate_begin();
