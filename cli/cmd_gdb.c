@@ -33,6 +33,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state) {
     case 'c': pass(options, "--core", arg); break;
     case OPTION_PID: pass(options, "--pid", arg); break;
     case OPTION_BATCH: pass(options, "--batch", NULL); break;
+    case ARGP_KEY_END:
+        if (options->examines && options->command && options->command[1])
+            argp_error(
+                state,
+                "a core or a running process takes no arguments; put options before PROGRAM");
+        break;
     default:
         if (key == ARGP_KEY_NO_ARGS && options->examines) return 0;
         return program_parse_command(key, state, &options->command);

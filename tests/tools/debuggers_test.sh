@@ -47,6 +47,10 @@ test_gdb_reads_a_core_file() {
     core_is_whole dump_by_kernel
 }
 
+test_gdb_refuses_arguments_for_a_core() {
+    exits 2 weft gdb --batch --core zoo.core ./zoo -e 'info weft'
+}
+
 dump_by_gdb() { exits 0 weft gdb --batch --pid "$pid" -e 'gcore zoo.core'; }
 
 test_gdb_reads_its_own_core_file() {
