@@ -79,7 +79,7 @@ test_installed_script_is_auto_loaded() {
 
 test_perf_records_call_graphs() {
     build relay -fno-omit-frame-pointer -fno-optimize-sibling-calls -DSTEPS_PER_TURN=200
-    exits 7 perf record -g -e cpu-clock -o perf.data weft run ./relay 3000000
+    exits 7 perf record -g --user-callchains -e cpu-clock:u -o perf.data weft run ./relay 3000000
     exits 0 perf script -i perf.data -F ip,sym
     grep -A 1 take_turn out | shows ' echo_turns$' -
 }
