@@ -13,13 +13,17 @@ uint32_t wf_runq_grab(struct wf_runq *queue, struct wf_g **into, uint32_t start,
     }
 }
 
+struct wf_g *wf_runq_steal_one(struct wf_runq *victim) {
+    struct wf_g *g;
+    if (wf_runq_grab(victim, &g, 0, 1)) return g;
+    g = wf_load(&victim->next);
+    return g && wf_cas(&victim->next, &g, NULL) ? g : NULL;
+}
+
 struct wf_g *wf_runq_steal(struct wf_runq *queue, struct wf_runq *victim) {
     uint32_t tail = queue->tail, count = wf_runq_grab(victim, queue->ring, tail, WF_RUNQ_SIZE);
-    if (count) {
-        struct wf_g *g = queue->ring[(tail + count - 1) % WF_RUNQ_SIZE];
-        wf_store_release(&queue->tail, tail + count - 1);
-        return g;
-    }
-    struct wf_g *g = wf_load(&victim->next);
-    return g && wf_cas(&victim->next, &g, NULL) ? g : NULL;
+    if (!count) return wf_runq_steal_one(victim);
+    struct wf_g *g = queue->ring[(tail + count - 1) % WF_RUNQ_SIZE];
+    wf_store_release(&queue->tail, tail + count - 1);
+    return g;
 }

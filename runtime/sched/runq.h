@@ -59,7 +59,7 @@ static inline bool wf_runq_put(struct wf_runq *queue, struct wf_g *g) {
  * Thieves only ever empty the slot, so an empty one needs no atomic exchange. */
 static inline struct wf_g *wf_runq_swap_next(struct wf_runq *queue, struct wf_g *g) {
     if (wf_load(&queue->next)) return wf_solo_swap(&queue->next, g);
-    if (g) wf_store_release(&queue->next, g); /* pairs with the CAS in wf_runq_steal */
+    if (g) wf_store_release(&queue->next, g); /* pairs with the CAS in wf_runq_steal_one */
     return NULL;
 }
 
@@ -80,6 +80,9 @@ static inline void wf_runq_drop_last(struct wf_runq *queue) {
 /* For anyone. Takes the older half of the ring, rounded up, or `most` Gs, and stores them from
  * into[start % WF_RUNQ_SIZE] on, wrapping round. Returns how many. */
 uint32_t wf_runq_grab(struct wf_runq *queue, struct wf_g **into, uint32_t start, uint32_t most);
+
+/* For anyone. Takes the oldest G in the ring, or else runnext. */
+struct wf_g *wf_runq_steal_one(struct wf_runq *victim);
 
 /* For the owner of `queue`, whose ring is empty. Takes half of the victim's ring, or else its
  * runnext. Returns one of the Gs and queues the rest. */

@@ -1,10 +1,10 @@
 /* Ms that wait for a page while they hold a P.
  *
  * A fault can come at any instruction, even in the middle of a queue operation, so the P cannot be
- * taken back as it is from a system call. sysmon adds Ps for the time being instead, and those
- * steal the Gs that wait. Only /proc tells which Ms are asleep, and opening it would take a
- * descriptor from under the program. So it goes by two other signs: an M that ignores requests, and
- * major faults in a process that gets less CPU time than its Ps could use. */
+ * taken back as it is from a system call. sysmon adds Ps for the time being instead, to run the Gs
+ * that wait. Only /proc tells which Ms are asleep, and opening it would take a descriptor from
+ * under the program. So it goes by two other signs: an M that ignores requests, and major faults in
+ * a process that gets less CPU time than its Ps could use. */
 #include "runtime/sched/internal.h"
 
 #include <sys/resource.h>
@@ -31,6 +31,16 @@ static bool is_stuck(struct wf_p *p, int64_t passed) {
                    !(wf_load(&m->state) & WF_M_SYSCALL);
     p->ignored_for = ignores ? p->ignored_for + wf_min(passed, WF_SLICE_NS) : 0;
     return p->ignored_for > STUCK_NS;
+}
+
+/* Ps steal only when they run dry, which the others may never do. */
+static void empty_queue(struct wf_m *sysmon, struct wf_p *p) {
+    if (!wf_runq_has_work(&p->runq)) return;
+    struct wf_list left = {0};
+    wf_company_join(sysmon);
+    for (struct wf_g *g; (g = wf_runq_steal_one(&p->runq));) wf_list_push(&left, &g->link);
+    wf_company_leave();
+    wf_inject(sysmon, &left);
 }
 
 static bool gs_lack_ps(void) {
@@ -63,7 +73,11 @@ static void look_at_faults(int64_t now, bool lacking) {
 
 bool wf_cover_stalls(struct wf_m *sysmon, int64_t now) {
     uint32_t stuck = 0;
-    WF_EACH_P(p) stuck += is_stuck(p, now - stalls.ticked_at);
+    WF_EACH_P(p) {
+        if (!is_stuck(p, now - stalls.ticked_at)) continue;
+        empty_queue(sysmon, p);
+        stuck++;
+    }
     stalls.ticked_at = now;
     if (now - stalls.looked_at >= LOOK_INTERVAL_NS) {
         bool lacking = gs_lack_ps();

@@ -1,5 +1,6 @@
 /* While threads wait for pages, others run, and one of those may be the one to supply the pages.
- * The faults come from plain loads, and from inside writes to a pipe and a socket. */
+ * The faults come from plain loads, and from inside writes to a pipe and a socket. A thread that
+ * was woken just before its waker's fault runs too, even while others keep every CPU busy. */
 #include "case.h"
 
 #include <linux/userfaultfd.h>
@@ -7,11 +8,12 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, THREADS = 12 };
+enum { PAGE = 4096, THREADS = 15, SPINNERS = 8 };
 
 static char *region;
 static int faults;
-static atomic_int arrived;
+static atomic_int arrived, spinners_dismissed;
+static sem_t about_to_fault;
 
 static char through(int reader, int writer, const char *from) {
     char byte;
@@ -27,6 +29,7 @@ static void *touch(void *index) {
     for (double until = now() + 0.005; now() < until;) through(ends[0], ends[1], "warm");
     const char *page = region + i * PAGE;
     arrived++;
+    MUST(sem_post(&about_to_fault));
     char byte = i % 3 == 2 ? *(const volatile char *)page : through(ends[0], ends[1], page);
     CHECK(byte == 'p', "thread %ld read %d", i, byte);
     return NULL;
@@ -43,6 +46,12 @@ static void supply(int first, int count) {
                        .dst = (uintptr_t)region + i * PAGE, .src = (uintptr_t)page, .len = PAGE}));
 }
 
+static void *spin_until_dismissed(void *unused) {
+    for (double until = now() + 10; !spinners_dismissed;)
+        CHECK(now() < until, "the thread that was woken before a fault did not run");
+    return unused;
+}
+
 int main(void) {
     faults = (int)syscall(SYS_userfaultfd, O_CLOEXEC);
     if (faults < 0) skip("userfaultfd is not allowed");
@@ -52,16 +61,28 @@ int main(void) {
                &(struct uffdio_register){.range = {(uintptr_t)region, (size_t)THREADS * PAGE},
                                          .mode = UFFDIO_REGISTER_MODE_MISSING}));
     pthread_t threads[THREADS];
+    MUST(sem_init(&about_to_fault, 0, 0));
     for (int i = 0; i < 3; i++) {
         threads[i] = start(touch, i);
+        MUST(sem_wait(&about_to_fault));
         nap(30);
         supply(i, 1);
         join(threads[i]);
         nap(30);
     }
-    for (int i = 3; i < THREADS; i++) threads[i] = start(touch, i);
-    supply(3, THREADS - 3);
-    join_all(threads + 3, THREADS - 3);
+    pthread_t spinners[SPINNERS];
+    start_all(spinners, SPINNERS, spin_until_dismissed);
+    for (int i = 3; i < 6; i++) {
+        threads[i] = start(touch, i);
+        MUST(sem_wait(&about_to_fault));
+        supply(i, 1);
+        join(threads[i]);
+    }
+    spinners_dismissed = 1;
+    join_all(spinners, SPINNERS);
+    for (int i = 6; i < THREADS; i++) threads[i] = start(touch, i);
+    supply(6, THREADS - 6);
+    join_all(threads + 6, THREADS - 6);
     expect_few_kernel_threads();
     return pass();
 }
