@@ -65,6 +65,15 @@ static long make_call(void *call) {
     return wf_syscall(call);
 }
 
+long wf_call_on_parents(struct wf_m *self, const struct wf_call *call) {
+    long result = -ESRCH;
+    WF_EACH_M(m) {
+        if (result == -ESRCH && m != self && wf_load(&m->tid) && wf_load(&m->pinned))
+            result = wf_m_call(self, m, make_call, (void *)call);
+    }
+    return result;
+}
+
 long wf_broadcast(struct wf_m *self, const struct wf_call *call) {
     long result = 0;
     bool any = false;

@@ -287,6 +287,10 @@ void wf_m_kicked(struct wf_m *m, ucontext_t *context, bool was_kick);
 /* Runs function(argument) on another M, perhaps inside a signal handler, and waits. */
 long wf_m_call(struct wf_m *self, struct wf_m *m, long (*function)(void *), void *argument);
 
+/* Makes a call that does not block on each other M that may have a child, until the answer is not
+ * ESRCH. */
+long wf_call_on_parents(struct wf_m *self, const struct wf_call *call);
+
 /* Makes a system call once on each of weft's tasks that no live G is bound to. Returns one of the
  * results; a mixture of success and failure is fatal. */
 long wf_broadcast(struct wf_m *self, const struct wf_call *call);

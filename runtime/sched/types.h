@@ -174,7 +174,7 @@ struct wf_m {
     bool spinning;
     bool loose;     /* it runs a G without a P, and has joined the company */
     bool dedicated; /* atomic: it never takes a P */
-    bool pinned;    /* it may have a child process, so it does not retire */
+    bool pinned;    /* it may have a child process, so it does not retire; read as a hint */
     bool retire;
     bool stacks_released; /* guarded by wf_sched.lock */
 

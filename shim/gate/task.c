@@ -119,13 +119,18 @@ static enum wf_binding binding_for(const struct wf_call *call) {
     case SYS_arch_prctl: return wf_cpu_sets_task_mode(first) ? WF_BOUND_OTHER : WF_UNBOUND;
     case SYS_landlock_restrict_self: return WF_BOUND_CREDENTIALS;
     case SYS_personality: return first == ~0U ? WF_UNBOUND : WF_BOUND_OTHER;
-    case SYS_ptrace: return WF_BOUND_TASK;
     default: return WF_BOUND_OTHER;
     }
 }
 
 long wf_call_change_task(struct wf_thread *thread, struct wf_call *call) {
     return bind_and_forward(thread, call, binding_for(call));
+}
+
+/* A child that asked to be traced answers only to the M that forked it. */
+long wf_call_ptrace(struct wf_thread *thread, struct wf_call *call) {
+    long result = bind_and_forward(thread, call, WF_BOUND_TASK);
+    return result == -ESRCH ? wf_call_on_parents(thread->g.m, call) : result;
 }
 
 /* Until its first set_mempolicy, the caller has the policy of all the unbound. */
