@@ -15,6 +15,7 @@ libruntime_la_SOURCES = \
 	runtime/arch/divert.h \
 	runtime/arch/gate.S \
 	runtime/arch/layout.h \
+	runtime/arch/segments.h \
 	runtime/arch/sigframe.c \
 	runtime/arch/sigframe.h \
 	runtime/arch/string.c \

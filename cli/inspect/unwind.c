@@ -173,9 +173,9 @@ static void unwind_running(struct thread *thread) {
     int task = thread->task, signal = stop_task(task, &r);
     if (signal >= 0 && refresh(thread, &copy) && thread->task == task) {
         if (!thread->has_regs && is_on_task(thread, &copy.g, task, &r)) {
-            thread->regs =
-                (struct wf_regs){r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rdi,
-                                 r.rsi, r.rbp, r.rbx, r.rdx, r.rax, r.rcx, r.rsp, r.rip, r.eflags};
+            thread->regs = (struct wf_regs){r.r8,  r.r9,  r.r10, r.r11,    r.r12, r.r13, r.r14,
+                                            r.r15, r.rdi, r.rsi, r.rbp,    r.rbx, r.rdx, r.rax,
+                                            r.rcx, r.rsp, r.rip, r.eflags, r.cs,  r.ss};
             thread->has_regs = true;
         }
         if (thread->has_regs) walk_stack(thread);

@@ -13,7 +13,9 @@
 /* In the order of the kernel's sigcontext. */
 struct wf_regs {
     uint64_t r8, r9, r10, r11, r12, r13, r14, r15;
-    uint64_t rdi, rsi, rbp, rbx, rdx, rax, rcx, sp, pc, flags;
+    uint64_t rdi, rsi, rbp, rbx, rdx, rax, rcx, sp, pc;
+    uint32_t flags;
+    uint16_t cs, ss; /* only in a whole frame; the kernel has zeros here */
 };
 
 enum wf_vectors {
@@ -29,12 +31,14 @@ struct wf_frame {
     char *stack;        /* origin of the gate stack; set whenever the G runs */
     uint32_t attention; /* atomic: what the G must see to before program code goes on */
     bool busy;          /* in weft's own code, so not to be preempted */
-    bool whole;         /* leave the gate restoring rcx and r11 too */
+    bool whole;         /* leave the gate restoring rcx, r11, cs and ss too */
     bool in_gate;
     uint8_t vectors; /* enum wf_vectors */
 };
 _Static_assert(offsetof(struct wf_frame, regs.rdi) == WF_FRAME_RDI, "layout.h");
 _Static_assert(offsetof(struct wf_frame, regs.flags) == WF_FRAME_FLAGS, "layout.h");
+_Static_assert(offsetof(struct wf_frame, regs.cs) == WF_FRAME_CS, "layout.h");
+_Static_assert(offsetof(struct wf_frame, regs.ss) == WF_FRAME_SS, "layout.h");
 _Static_assert(offsetof(struct wf_frame, stack) == WF_FRAME_STACK, "layout.h");
 _Static_assert(offsetof(struct wf_frame, attention) == WF_FRAME_ATTENTION, "layout.h");
 _Static_assert(offsetof(struct wf_frame, busy) == WF_FRAME_BUSY, "layout.h");

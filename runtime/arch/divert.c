@@ -1,8 +1,11 @@
 #include "runtime/arch/divert.h"
 
+#include "runtime/arch/segments.h"
+
 #include <sys/prctl.h>
 
 #define GENERAL_PROTECTION_FAULT 13
+#define SS_SHIFT 48 /* in REG_CSGSFS */
 
 struct fixup {
     int32_t access, resume; /* relative to the field's own address */
@@ -49,31 +52,34 @@ void wf_divert_syscall(ucontext_t *context) {
     regs[REG_RIP] = (greg_t)wf_syscall_window_end;
 }
 
-bool wf_interrupted_program(const ucontext_t *context, const struct wf_frame *frame) {
-    return !frame->busy && !within(context, wf_gate_entry, wf_gate_entered) &&
-           !within(context, wf_gate_leaving, wf_gate_left);
+bool wf_interrupted_leaving(const ucontext_t *context) {
+    return within(context, wf_gate_leaving, wf_gate_left);
 }
 
-static void resume_in_gate(ucontext_t *context, struct wf_frame *frame, int reason) {
+bool wf_interrupted_program(const ucontext_t *context, const struct wf_frame *frame) {
+    return !frame->busy && !within(context, wf_gate_entry, wf_gate_entered) &&
+           !wf_interrupted_leaving(context);
+}
+
+void wf_divert_to_gate(ucontext_t *context, struct wf_frame *frame, int reason) {
     greg_t *regs = context->uc_mcontext.gregs;
+    if (!wf_interrupted_leaving(context)) {
+        __builtin_memcpy(&frame->regs, regs, sizeof frame->regs);
+        frame->regs.cs = (uint16_t)regs[REG_CSGSFS];
+        frame->regs.ss = (uint16_t)(regs[REG_CSGSFS] >> SS_SHIFT);
+        frame->whole = reason != WF_GATE_TRAP;
+    }
     frame->busy = true;
     regs[REG_RBX] = (greg_t)frame;
     regs[REG_RSI] = reason;
     regs[REG_RSP] = (greg_t)frame->stack;
     regs[REG_RIP] = (greg_t)wf_gate_divert;
     regs[REG_EFL] &= ~(greg_t)WF_FLAGS_UNUSUAL;
-}
-
-void wf_divert_to_gate(ucontext_t *context, struct wf_frame *frame, int reason) {
-    __builtin_memcpy(&frame->regs, context->uc_mcontext.gregs, sizeof frame->regs);
-    frame->whole = reason != WF_GATE_TRAP;
-    resume_in_gate(context, frame, reason);
+    regs[REG_CSGSFS] = WF_USER_CS | (greg_t)WF_USER_SS << SS_SHIFT;
 }
 
 void wf_divert_to_attend(ucontext_t *context, struct wf_frame *frame) {
-    if (within(context, wf_gate_leaving, wf_gate_left))
-        resume_in_gate(context, frame, WF_GATE_ATTEND);
-    else if (wf_interrupted_program(context, frame))
+    if (wf_interrupted_leaving(context) || wf_interrupted_program(context, frame))
         wf_divert_to_gate(context, frame, WF_GATE_ATTEND);
 }
 

@@ -29,7 +29,11 @@ void wf_divert_syscall(ucontext_t *context);
 /* Whether the G that owns `frame` was running program code. */
 bool wf_interrupted_program(const ucontext_t *context, const struct wf_frame *frame);
 
-/* Sends interrupted program code into the gate. */
+/* Whether a G was on its way out of the gate. A fault there comes of a bad address or segment in
+ * its frame, and so is the program's. */
+bool wf_interrupted_leaving(const ucontext_t *context);
+
+/* Sends a G that was doing either into the gate. */
 void wf_divert_to_gate(ucontext_t *context, struct wf_frame *frame, int reason);
 
 /* Makes sure that the G sees its attention word soon, wherever it was. */

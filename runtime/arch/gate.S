@@ -46,7 +46,7 @@
         mov     AT(STACK, %rcx), %rsp
         pushfq
         pop     %rax
-        mov     %rax, AT(FLAGS, %rcx)
+        mov     %rax, AT(FLAGS, %rcx)   /* clears cs and ss */
         movb    $0, AT(WHOLE, %rcx)
         mov     %rcx, %rbx
 .endm
@@ -90,7 +90,7 @@ LABEL(wf_gate_leaving)
         cmpb    $0, AT(WHOLE, %rbx)
         jne     2f
         mov     %rbx, %rcx
-        mov     AT(FLAGS, %rcx), %r11
+        mov     AT(FLAGS, %rcx), %r11d
         test    $WF_FLAGS_UNUSUAL, %r11d
         jnz     4f
         mov     %r11d, %eax             /* the arithmetic flags alone, without popf */
@@ -106,11 +106,12 @@ LABEL(wf_gate_leaving)
 4:      push    %r11
         popfq
         jmp     1b
-2:      mov     %ss, %eax               /* only iretq sets rip, rsp and the flags at once */
+2:      movzwl  AT(SS, %rbx), %eax      /* only iretq sets rip, rsp and the flags at once */
         push    %rax
         pushq   AT(RSP, %rbx)
-        pushq   AT(FLAGS, %rbx)
-        mov     %cs, %eax
+        mov     AT(FLAGS, %rbx), %eax
+        push    %rax
+        movzwl  AT(CS, %rbx), %eax
         push    %rax
         pushq   AT(RIP, %rbx)
         each_register load, %rbx

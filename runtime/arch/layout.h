@@ -20,6 +20,8 @@
 #define WF_FRAME_RSP 120
 #define WF_FRAME_RIP 128
 #define WF_FRAME_FLAGS 136
+#define WF_FRAME_CS 140
+#define WF_FRAME_SS 142
 #define WF_FRAME_STACK 144
 #define WF_FRAME_ATTENTION 152
 #define WF_FRAME_BUSY 156
@@ -32,6 +34,7 @@
 #define WF_GATE_ATTEND 3  /* only to look at its attention word */
 #define WF_GATE_FAULT 4
 #define WF_GATE_START 5 /* it has never run */
+#define WF_GATE_BIND 6  /* a trapped int $0x80 that needs an M of its own */
 
 /* Attention bits that end a wait or skip a kernel call. */
 #define WF_ATTEND_INTERRUPT 1

@@ -1,13 +1,16 @@
 #include "runtime/arch/sigframe.h"
 
+#include "runtime/arch/segments.h"
 #include "runtime/arch/user.h"
 #include "runtime/arch/vectors.h"
 
-#define UC_FLAGS 7 /* UC_FP_XSTATE, UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
-#define USER_CS 0x33
-#define USER_SS 0x2b
-#define FLAGS_RESTORED 0x50dd5UL            /* the flags that sigreturn takes from the frame */
-#define FLAGS_CLEARED_FOR_HANDLER 0x10500UL /* resume, direction and trap */
+#define UC_STRICT_SS 4
+#define UC_FLAGS (3 | UC_STRICT_SS) /* with UC_FP_XSTATE and UC_SIGCONTEXT_SS */
+#define USER_PRIVILEGE 3
+#define STACK_RIGHTS_MASK 0xfa00
+#define STACK_RIGHTS 0xf200
+#define FLAGS_RESTORED 0x50dd5U            /* the flags that sigreturn takes from the frame */
+#define FLAGS_CLEARED_FOR_HANDLER 0x10500U /* resume, direction and trap */
 
 struct kernel_ucontext {
     uint64_t flags, link;
@@ -29,14 +32,23 @@ struct kernel_sigframe {
 
 static struct kernel_ucontext make_context(const struct wf_regs *regs, void *vectors,
                                            const struct wf_signal_state *state) {
-    return (struct kernel_ucontext){.flags = UC_FLAGS,
-                                    .alt_stack = state->alt_stack,
-                                    .regs = *regs,
-                                    .cs = USER_CS,
-                                    .ss = USER_SS,
-                                    .old_mask = state->mask,
-                                    .vectors = vectors,
-                                    .mask = state->mask};
+    struct kernel_ucontext context = {.flags = UC_FLAGS,
+                                      .alt_stack = state->alt_stack,
+                                      .regs = *regs,
+                                      .cs = WF_USER_CS,
+                                      .ss = WF_USER_SS,
+                                      .old_mask = state->mask,
+                                      .vectors = vectors,
+                                      .mask = state->mask};
+    context.regs.cs = context.regs.ss = 0;
+    return context;
+}
+
+/* `ss` if it is a present, writable data segment, and else the usual one. */
+static uint16_t usable_ss(uint16_t ss) {
+    uint32_t rights = 0;
+    if (ss != WF_USER_SS) __asm__ volatile("lar %k1, %0" : "+r"(rights) : "r"(ss) : "cc");
+    return (rights & STACK_RIGHTS_MASK) == STACK_RIGHTS ? ss : WF_USER_SS;
 }
 
 bool wf_sigframe_push(struct wf_frame *frame, uintptr_t top, uintptr_t floor,
@@ -51,6 +63,8 @@ bool wf_sigframe_push(struct wf_frame *frame, uintptr_t top, uintptr_t floor,
 
     struct kernel_sigframe built = {action->restorer, make_context(regs, (void *)vectors, state),
                                     *info};
+    if (frame->whole) built.context.cs = regs->cs, built.context.ss = regs->ss;
+    if (built.context.cs != WF_USER_CS) built.context.flags &= ~UC_STRICT_SS;
     built.context.error = fault->error;
     built.context.trap = fault->trap;
     built.context.fault_address = fault->address;
@@ -66,15 +80,21 @@ bool wf_sigframe_push(struct wf_frame *frame, uintptr_t top, uintptr_t floor,
     regs->sp = base;
     regs->pc = action->handler;
     regs->flags &= ~FLAGS_CLEARED_FOR_HANDLER;
+    regs->cs = WF_USER_CS;
+    regs->ss = usable_ss(built.context.ss);
     return true;
 }
 
 bool wf_sigframe_pop(struct wf_frame *frame, struct wf_signal_state *state) {
     struct kernel_ucontext context;
     if (!wf_user_copy(&context, (void *)frame->regs.sp, sizeof context)) return false;
-    uint64_t fixed_flags = frame->regs.flags & ~FLAGS_RESTORED;
+    uint32_t fixed_flags = frame->regs.flags & ~FLAGS_RESTORED;
     frame->regs = context.regs;
     frame->regs.flags = fixed_flags | (context.regs.flags & FLAGS_RESTORED);
+    frame->regs.cs = context.cs | USER_PRIVILEGE;
+    frame->regs.ss = context.ss | USER_PRIVILEGE;
+    if (!(context.flags & UC_STRICT_SS) && frame->regs.cs == WF_USER_CS)
+        frame->regs.ss = usable_ss(frame->regs.ss);
     frame->whole = true;
     *state = (struct wf_signal_state){context.mask, context.alt_stack};
     if (context.vectors) return wf_vectors_import(frame, context.vectors);

@@ -1,5 +1,6 @@
 #include "shim/gate/gate.h"
 
+#include "runtime/arch/segments.h"
 #include "runtime/arch/vectors.h"
 #include "shim/core/calls.h"
 #include "shim/gate/carrier.h"
@@ -50,15 +51,40 @@ static inline void answer(struct wf_thread *thread, int reason) {
         finish_unusually(thread, result);
 }
 
+/* A rewritten site finds its G through the TLS, and the rewriter's libraries use that too. */
+static bool has_own_tls(const struct wf_frame *frame) {
+    const struct wf_frame *found;
+    return wf_user_copy(&found, wf_current_frame_in(wf_tls_base()), sizeof(void *)) &&
+           found == frame;
+}
+
 /* Before the call, which may never come back. A return from a handler is left as unwinders know
  * it, and a clone's child must inherit the floating-point modes that saving the vectors resets. */
 static WF_NOINLINE void note_trap(struct wf_thread *thread) {
     struct wf_frame *frame = &thread->g.frame;
     struct wf_call call;
     wf_frame_get_call(frame, &call);
-    if (call.nr == SYS_rt_sigreturn || wf_is_filtered(thread)) return;
+    if (call.nr == SYS_rt_sigreturn || wf_is_filtered(thread) || !has_own_tls(frame)) return;
     wf_rewrite_note_trap(&thread->g, frame->regs.pc - WF_SYSCALL_LENGTH);
     if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);
+}
+
+/* Leaves its M without selectors, or the next G there would take them for its own. */
+static WF_NOINLINE bool bind_with_selectors(struct wf_g *g) {
+    if (wf_load(&g->binding) == WF_BOUND_OTHER) return true;
+    struct wf_selectors selectors = wf_selectors_get();
+    wf_selectors_set((struct wf_selectors){0});
+    bool bound = wf_bind(g, g, WF_BOUND_OTHER);
+    wf_selectors_set(selectors);
+    if (g->frame.vectors > WF_VECTORS_LIVE) wf_vectors_restore(&g->frame); /* as in note_trap */
+    return bound;
+}
+
+static WF_NOINLINE void bind_for_call(struct wf_g *g) {
+    if (bind_with_selectors(g))
+        wf_frame_restart_call(&g->frame);
+    else
+        wf_frame_set_result(&g->frame, -ENOMEM);
 }
 
 static inline void start(struct wf_thread *thread) {
@@ -84,13 +110,16 @@ void wf_gate_run(struct wf_frame *frame, int reason) {
     frame->vectors =
         reason == WF_GATE_CALL || reason == WF_GATE_START ? WF_VECTORS_DEAD : WF_VECTORS_LIVE;
 
+    if (wf_unlikely(reason == WF_GATE_FAULT)) wf_signal_take_fault(thread); /* before any switch */
+    if (wf_unlikely(wf_selectors_in_use()) && reason != WF_GATE_START)
+        bind_with_selectors(&thread->g);
     if (wf_unlikely(reason == WF_GATE_TRAP)) note_trap(thread);
     if (wf_likely(reason <= WF_GATE_TRAP))
         answer(thread, reason);
     else if (reason == WF_GATE_START)
         start(thread);
-    else if (reason == WF_GATE_FAULT)
-        wf_signal_take_fault(thread);
+    else if (reason == WF_GATE_BIND)
+        bind_for_call(&thread->g);
 
     if (wf_unlikely(wf_load(&frame->attention) || delivery.ready)) attend(thread);
     if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);

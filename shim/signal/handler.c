@@ -1,5 +1,6 @@
 /* The one handler that the kernel runs. It is on its M's signal stack with every signal blocked,
  * and may have interrupted weft itself, so it takes no lock. */
+#include "runtime/arch/segments.h"
 #include "runtime/base/report.h"
 #include "shim/signal/internal.h"
 
@@ -13,6 +14,11 @@ static void on_trap(struct wf_m *m, struct wf_g *program, const siginfo_t *info,
     m->count.traps++;
     if (program && native) {
         wf_divert_to_gate(context, &program->frame, WF_GATE_TRAP);
+        return;
+    }
+    if (program && wf_compat_call_makes_segment(info->si_syscall) &&
+        wf_load(&program->binding) != WF_BOUND_OTHER) {
+        wf_divert_to_gate(context, &program->frame, WF_GATE_BIND);
         return;
     }
     /* weft itself has called the vDSO, whose clock needs a system call on this host. */
@@ -31,7 +37,10 @@ static void die_on_return(const struct wf_m *m, const siginfo_t *info) {
 static void on_fault(struct wf_m *m, struct wf_g *program, const siginfo_t *info,
                      ucontext_t *context) {
     int signal = info->si_signo;
-    if ((signal == SIGSEGV || signal == SIGBUS) && wf_divert_user_access(context)) return;
+    if (signal == SIGSEGV || signal == SIGBUS) {
+        if (wf_divert_user_access(context)) return;
+        if (wf_interrupted_leaving(context)) program = m->g;
+    }
     if (program) {
         uint64_t deliverable = wf_load(&wf_handled_signals) & ~wf_thread_of(program)->signals.mask;
         if (deliverable & WF_SIGNAL_BIT(signal)) {
