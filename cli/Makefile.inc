@@ -62,6 +62,7 @@ install-data-hook:
 	ln -sfr '$(DESTDIR)$(pkglibexecdir)/gdb-commands.py' '$(DESTDIR)$(autoload_script)'
 uninstall-hook:
 	rm -f '$(DESTDIR)$(pkglibexecdir)/weft' '$(DESTDIR)$(autoload_script)'
+	rmdir '$(DESTDIR)$(pkglibexecdir)' '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)' 2>/dev/null || :
 
 dist_man_MANS += docs/man/weft.1
 bashcompletiondir = $(datadir)/bash-completion/completions
