@@ -36,17 +36,6 @@ libruntime_la_SOURCES = \
 	runtime/base/state.c \
 	runtime/base/text.c \
 	runtime/base/text.h \
-	runtime/mem/gate_stack.c \
-	runtime/mem/gate_stack.h \
-	runtime/mem/pages.h \
-	runtime/mem/pool.c \
-	runtime/mem/pool.h \
-	runtime/mem/stack.c \
-	runtime/mem/stack.h \
-	runtime/poll/alarm.c \
-	runtime/poll/alarm.h \
-	runtime/poll/own_fd.c \
-	runtime/poll/own_fd.h \
 	runtime/sched/bind.c \
 	runtime/sched/boot.c \
 	runtime/sched/counters.def \
@@ -87,3 +76,5 @@ libruntime_la_SOURCES = \
 	runtime/sync/rwlock.h \
 	runtime/time/heap.c \
 	runtime/time/heap.h
+include runtime/mem/Makefile.inc
+include runtime/poll/Makefile.inc

@@ -34,23 +34,9 @@ libshim_la_SOURCES = \
 	shim/gate/futex_vector.c \
 	shim/gate/gate.c \
 	shim/gate/gate.h \
-	shim/gate/memory.c \
 	shim/gate/robust.c \
 	shim/gate/task.c \
 	shim/gate/time.c \
-	shim/io/attempt.c \
-	shim/io/attempt.h \
-	shim/io/descriptor.c \
-	shim/io/descriptor.h \
-	shim/io/event_loop.h \
-	shim/io/procfs.h \
-	shim/io/procfs_files.c \
-	shim/io/procfs_paths.c \
-	shim/io/readiness.c \
-	shim/io/relay.c \
-	shim/io/relay.h \
-	shim/io/table_calls.c \
-	shim/io/transfer.c \
 	shim/observe/command.c \
 	shim/observe/command.h \
 	shim/observe/deadlock.c \
@@ -102,3 +88,5 @@ libshim_la_SOURCES = \
 	shim/start/value.h \
 	shim/start/wake.c \
 	shim/start/wake.h
+include shim/io/Makefile.inc
+include shim/memory/Makefile.inc
