@@ -161,11 +161,12 @@ void weft_context_free(weft_context *context) {
 }
 
 weft_chan *weft_context_done(weft_context *context) {
-    return context->scope ? &context->scope->done : NULL;
+    return context && context->scope ? &context->scope->done : NULL;
 }
 
 /* The error is stored before the close, so one who sees it waits for that too. */
 int weft_context_err(const weft_context *context) {
+    if (!context) return EINVAL;
     weft_context *scope = context->scope;
     int error = scope ? wf_load_acquire(&scope->error) : 0;
     if (error) weft_chan_recv(&scope->done, NULL);
@@ -173,7 +174,7 @@ int weft_context_err(const weft_context *context) {
 }
 
 int64_t weft_context_deadline(const weft_context *context) {
-    return context->deadline;
+    return context ? context->deadline : WEFT_FOREVER;
 }
 
 void *weft_context_value(const weft_context *context, const void *key) {

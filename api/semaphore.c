@@ -9,7 +9,7 @@ struct weft_semaphore_request {
 };
 
 int weft_semaphore_init(weft_semaphore *semaphore, int64_t size) {
-    if (size < 0) return EINVAL;
+    if (!semaphore || size < 0) return EINVAL;
     *semaphore = (weft_semaphore){.size_ = size};
     return 0;
 }
@@ -53,7 +53,7 @@ static int wait_locked(weft_semaphore *semaphore, weft_context *context, int64_t
 }
 
 int weft_semaphore_acquire(weft_semaphore *semaphore, weft_context *context, int64_t weight) {
-    if (weight < 0 || !context) return EINVAL;
+    if (!semaphore || !context || weight < 0) return EINVAL;
     /* A request that can never be granted must not hold the others off. */
     if (weight > semaphore->size_) weft_chan_recv(weft_context_done(context), NULL);
     int error = weft_context_err(context);
@@ -66,7 +66,7 @@ int weft_semaphore_acquire(weft_semaphore *semaphore, weft_context *context, int
 }
 
 int weft_semaphore_try_acquire(weft_semaphore *semaphore, int64_t weight) {
-    if (weight < 0) return EINVAL;
+    if (!semaphore || weight < 0) return EINVAL;
     weft_mutex_lock(&semaphore->mutex_);
     bool taken = !semaphore->first_ && take_locked(semaphore, weight);
     weft_mutex_unlock(&semaphore->mutex_);
@@ -74,7 +74,7 @@ int weft_semaphore_try_acquire(weft_semaphore *semaphore, int64_t weight) {
 }
 
 int weft_semaphore_release(weft_semaphore *semaphore, int64_t weight) {
-    if (weight < 0) return EINVAL;
+    if (!semaphore || weight < 0) return EINVAL;
     weft_mutex_lock(&semaphore->mutex_);
     bool held = weight <= semaphore->held_;
     if (held) semaphore->held_ -= weight;

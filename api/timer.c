@@ -22,6 +22,7 @@ static bool stop_locked(weft_timer *timer) {
 }
 
 bool weft_timer_stop(weft_timer *timer) {
+    if (!timer) return false;
     wf_alarms_lock();
     bool stopped = stop_locked(timer);
     wf_alarms_unlock();
@@ -29,7 +30,7 @@ bool weft_timer_stop(weft_timer *timer) {
 }
 
 int weft_timer_reset(weft_timer *timer, int64_t duration) {
-    if (timer->ticks && duration <= 0) return EINVAL;
+    if (!timer || (timer->ticks && duration <= 0)) return EINVAL;
     int64_t due = wf_time_add(weft_now(), wf_max(duration, 0));
     wf_alarms_lock();
     stop_locked(timer);
@@ -62,10 +63,10 @@ weft_timer *weft_ticker_make(int64_t period) {
 }
 
 weft_chan *weft_timer_chan(weft_timer *timer) {
-    return &timer->chan;
+    return timer ? &timer->chan : NULL;
 }
 
 void weft_timer_free(weft_timer *timer) {
-    if (timer) weft_timer_stop(timer);
+    weft_timer_stop(timer);
     free(timer);
 }

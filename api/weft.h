@@ -7,7 +7,10 @@
  *
  * Ownership: what comes from a _make or _with_ function is yours, and goes back through its _free
  * function, which accepts NULL. Every other pointer is borrowed. Wait groups, locks, conditions,
- * semaphores and onces live in your own memory, need no destruction and must not be copied. */
+ * semaphores and onces live in your own memory, need no destruction and must not be copied.
+ *
+ * A channel, timer or context may be NULL: it is then never ready, holds nothing, and gives EINVAL
+ * where it would be changed. A wait group, lock, condition or once must not be NULL. */
 #ifndef WEFT_H
 #define WEFT_H
 
@@ -148,7 +151,7 @@ void weft_context_free(weft_context *context);
  * context is freed. */
 weft_chan *weft_context_done(weft_context *context);
 
-/* 0, ECANCELED or ETIMEDOUT. */
+/* 0, ECANCELED or ETIMEDOUT; EINVAL for NULL. */
 int weft_context_err(const weft_context *context);
 
 /* WEFT_FOREVER if it has none. */
@@ -218,7 +221,7 @@ typedef struct weft_semaphore {
     struct weft_semaphore_request *first_, *last_;
 } weft_semaphore;
 
-/* Here and below, a negative number gives EINVAL. */
+/* Here and below, NULL or a negative number gives EINVAL. */
 int weft_semaphore_init(weft_semaphore *semaphore, int64_t size);
 
 /* Gives the context's error, and takes nothing, if that is done first. */

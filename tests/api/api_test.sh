@@ -142,6 +142,12 @@ test_timers_and_contexts() {
     passes_everywhere tests/api/time.c
 }
 
+test_null_handles_are_answered() {
+    build tests/api/null.c
+    on_gs ./null
+    on_native_threads ./null
+}
+
 test_kept_threads_look_new() {
     compile with_tls.so '_Thread_local int value = 5; int *own_value(void) { return &value; }' \
         -shared -fPIC
