@@ -3,11 +3,13 @@
  * closes it and ends itself once spawning has stopped. So a quiet process has no such threads. */
 #include "api/call.h"
 #include "api/pristine.h"
+#include "runtime/mem/stack.h"
 #include "shim/gate/carrier.h"
 
 #define SPAWNS_FOR_KEEPER 64
 #define SWEEP_INTERVAL_NS (50 * WF_MS)
 #define MOST_FAILED_SURVEYS 8
+#define KEPT_STACK (16 * 1024UL) /* as much as glibc leaves an ending thread */
 
 /* No writes after prepare_attributes. */
 static pthread_attr_t detached;
@@ -46,10 +48,12 @@ bool wf_api_start_helper(void (*run)(void *)) {
 /* Returns only if the caller has become another G, or if the thread must end. */
 static bool carry_another(struct wf_carrier *carrier) {
     struct wf_thread *thread = wf_thread_of(wf_current());
-    if (!thread || thread == wf_main_thread()) return false; /* in a fork child */
-    if (!wf_carriers_are_open()) return false;
+    if (!thread || thread == wf_main_thread()) return false;     /* in a fork child */
+    if (!wf_carriers_are_open() || !thread->stack) return false; /* glibc must trim its own */
     wf_pristine_settle();
+    uintptr_t needed = (uintptr_t)__builtin_frame_address(0) - KEPT_STACK;
     wf_begin(&thread->g);
+    wf_stack_pass_on(thread->stack, (char *)(needed & -WF_PAGE));
     struct wf_thread *next =
         wf_pristine_restore(carrier->fresh) ? wf_carrier_pass_on(thread, carrier) : thread;
     wf_end(&next->g);

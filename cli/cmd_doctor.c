@@ -42,9 +42,10 @@ static void check(bool holds, const char *good, enum verdict otherwise, const ch
 }
 
 static bool has_light_guards(void) {
-    void *page = wf_pages_map(WF_PAGE);
-    bool works = page && madvise(page, WF_PAGE, MADV_GUARD_INSTALL) == 0;
-    if (page) wf_pages_unmap(page, WF_PAGE);
+    void *page = mmap(NULL, WF_PAGE, WF_READ_WRITE, WF_MAP_FLAGS, -1, 0);
+    if (page == MAP_FAILED) return false;
+    bool works = madvise(page, WF_PAGE, MADV_GUARD_INSTALL) == 0;
+    munmap(page, WF_PAGE);
     return works;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/mem/stack.h"
 
+#include "runtime/mem/faults.h"
 #include "runtime/mem/pages.h"
 #include "runtime/mem/pool.h"
 
@@ -29,7 +30,9 @@ struct wf_stack_chunk {
     struct wf_link link;
     struct size_class *class;
     char *base;
-    size_t mapped;
+    size_t mapped;           /* the slots, and a page that keeps the last apart from what follows */
+    struct wf_range *unused; /* what has not been carved counts as weft's own memory */
+    bool is_open;            /* its slots start out accessible */
     uint32_t capacity;
     uint32_t carved;    /* slots ever handed out; guarded by pool.lock */
     uint32_t collected; /* owned by the scavenger */
@@ -40,7 +43,7 @@ static WF_STATE struct {
     void *root;                               /* leaves of chunk pointers; atomic */
     struct size_class *classes[SIZE_CLASSES]; /* atomic; written under lock */
     bool stopped;                             /* atomic */
-    uint16_t pass;                            /* atomic; written under scavenger_lock */
+    uint16_t pass;                            /* atomic */
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list chunks, spare_records; /* guarded by lock */
     struct wf_lock scavenger_lock;
@@ -89,20 +92,34 @@ static bool is_limited(int resource) {
     return limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* NULL also after mlockall(MCL_FUTURE), when every slot would be locked into memory at once. */
+/* The kernel joins neighbouring mappings only if they descend from one that had memory. So the
+ * chunk is touched, where its first thread will be, before guards divide it. */
+static bool prepare_chunk(const struct wf_stack_chunk *chunk) {
+    wf_sys(madvise, chunk->base, chunk->mapped, MADV_NOHUGEPAGE);
+    if (wf_sys(mprotect, chunk->base, chunk->mapped, WF_READ_WRITE)) return false;
+    if (chunk->is_open) return true;
+    *(volatile char *)&chunk->base[chunk->class->size - 1] = 0;
+    return !wf_sys(mprotect, chunk->base, chunk->mapped, PROT_NONE);
+}
+
+/* NULL wherever a reservation would count against a limit of the program's. */
 static char *map_granules(size_t size) {
-    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return NULL;
-    long mapped = wf_sys(mmap, NULL, size + GRANULE, PROT_NONE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA) || wf_pages_future_is_locked())
+        return NULL;
+    long mapped = wf_sys(mmap, NULL, size + GRANULE, PROT_NONE, WF_MAP_FLAGS, -1, 0);
     if (wf_failed(mapped)) return NULL;
     char *raw = (char *)mapped, *base = (char *)wf_round_up((uintptr_t)raw + 1, GRANULE);
-    wf_pages_unmap(raw, (size_t)(base - raw));
-    if (base < raw + GRANULE) wf_pages_unmap(base + size, (size_t)(raw + GRANULE - base));
-    wf_sys(madvise, base, size, MADV_NOHUGEPAGE);
-    if (wf_pages_release(base, WF_PAGE) && !wf_sys(mprotect, base, size, PROT_READ | PROT_WRITE))
-        return base;
-    wf_pages_unmap(base, size);
-    return NULL;
+    wf_sys(munmap, raw, base - raw);
+    if (base < raw + GRANULE) wf_sys(munmap, base + size, raw + GRANULE - base);
+    return base;
+}
+
+static void unmap_chunk(struct wf_stack_chunk *chunk) {
+    for (uint32_t i = 0; i < chunk->carved; i++) wf_guard_forget(&chunk->slots[i].guard);
+    if (chunk->unused) wf_pages_drop(chunk->unused);
+    enter_chunk(chunk, NULL);
+    wf_sys(munmap, chunk->base, chunk->mapped);
+    chunk->base = NULL;
 }
 
 static struct wf_stack_chunk *add_chunk_locked(struct size_class *class) {
@@ -110,38 +127,69 @@ static struct wf_stack_chunk *add_chunk_locked(struct size_class *class) {
     if (!chunk) chunk = wf_pages_map(sizeof *chunk);
     if (!chunk) return NULL;
     size_t wanted = (size_t)wf_min(wf_max((int64_t) class->slots, 1), CHUNK_SLOTS);
+    size_t room = wf_round_up(wanted * class->size + WF_PAGE, GRANULE) - WF_PAGE;
     chunk->class = class;
-    chunk->mapped = wf_round_up(wanted * class->size, GRANULE);
-    chunk->capacity = (uint32_t)wf_min((int64_t)(chunk->mapped / class->size), CHUNK_SLOTS);
+    chunk->capacity = (uint32_t)wf_min((int64_t)(room / class->size), CHUNK_SLOTS);
+    chunk->mapped = chunk->capacity * class->size + WF_PAGE;
     chunk->carved = chunk->collected = 0;
+    chunk->is_open = wf_guards_are_crowded();
     chunk->base = map_granules(chunk->mapped);
-    if (chunk->base && enter_chunk(chunk, chunk)) {
+    if (chunk->base && (chunk->unused = wf_pages_list(chunk->base, chunk->mapped)) &&
+        prepare_chunk(chunk) && enter_chunk(chunk, chunk)) {
         class->slots += chunk->capacity;
         wf_list_push(&pool.chunks, &chunk->link);
         return chunk;
     }
-    if (chunk->base) {
-        enter_chunk(chunk, NULL);
-        wf_pages_unmap(chunk->base, chunk->mapped);
-    }
+    if (chunk->base) unmap_chunk(chunk);
     wf_list_push(&pool.spare_records, &chunk->link);
     return NULL;
 }
 
+static struct wf_stack *next_slot_locked(struct wf_stack_chunk *chunk) {
+    size_t size = chunk->class->size;
+    struct wf_stack *stack = &chunk->slots[chunk->carved];
+    *stack = (struct wf_stack){.chunk = chunk,
+                               .base = chunk->base + chunk->carved++ * size,
+                               .size = size,
+                               .guard.size = chunk->is_open ? 0 : (uint32_t)size};
+    wf_store(&chunk->unused->start, (uintptr_t)stack->base + size);
+    return stack;
+}
+
 static struct wf_stack *carve(struct size_class *class) {
-    struct wf_stack *stack = NULL;
     wf_lock(&pool.lock, WF_RANK_GROW);
     struct wf_stack_chunk *chunk = class->current;
     if (!chunk || chunk->carved == chunk->capacity)
         chunk = class->current = add_chunk_locked(class);
-    if (chunk) {
-        stack = &chunk->slots[chunk->carved];
-        *stack = (struct wf_stack){
-            .chunk = chunk, .base = chunk->base + chunk->carved * class->size, .size = class->size};
-        chunk->carved++;
-    }
+    struct wf_stack *stack = chunk ? next_slot_locked(chunk) : NULL;
     wf_unlock(&pool.lock, WF_RANK_GROW);
     return stack;
+}
+
+/* Only the scavenger takes chunks off the list, and it is kept out. */
+static void crowd(void) {
+    if (!wf_guards_crowd()) return;
+    wf_lock(&pool.scavenger_lock, WF_RANK_SCAVENGER);
+    wf_lock(&pool.lock, WF_RANK_GROW);
+    for (struct wf_link *link = pool.chunks.head; link; link = link->next) {
+        struct wf_stack_chunk *chunk = (struct wf_stack_chunk *)link;
+        uint32_t carved = chunk->carved;
+        wf_unlock(&pool.lock, WF_RANK_GROW);
+        for (struct wf_stack *stack = chunk->slots; stack < chunk->slots + carved; stack++)
+            wf_guard_compact(&stack->guard, stack->base);
+        wf_lock(&pool.lock, WF_RANK_GROW);
+    }
+    wf_unlock(&pool.lock, WF_RANK_GROW);
+    wf_unlock(&pool.scavenger_lock, WF_RANK_SCAVENGER);
+}
+
+/* If the kernel refuses, the program's own mappings have probably left no room for more. */
+static bool set_guard(struct wf_stack *stack, size_t size) {
+    if (stack->exposed) return wf_guard_set(&stack->guard, stack->base, size, WF_GUARD_PLAIN);
+    if (wf_guards_are_many()) crowd();
+    if (wf_guard_set(&stack->guard, stack->base, size, WF_GUARD_ANY)) return true;
+    crowd();
+    return wf_guard_set(&stack->guard, stack->base, size, WF_GUARD_ANY);
 }
 
 static struct size_class *class_of(size_t size) {
@@ -168,11 +216,17 @@ struct wf_stack *wf_stack_get(unsigned shard, size_t size) {
     struct wf_stack *stack = (struct wf_stack *)wf_pool_get(&class->free, shard);
     if (!stack) stack = carve(class);
     if (!stack) return NULL;
+    if (wf_unlikely(stack->guard.size == size) && !set_guard(stack, WF_PAGE)) { /* the usual */
+        wf_pool_put(&class->free, shard, &stack->link);
+        return NULL;
+    }
     char *top = stack->base + size;
-    if (stack->written) __builtin_memset(stack->written, 0, (size_t)(top - stack->written));
+    if (stack->written)
+        __builtin_memset(stack->written, 0, (size_t)(top - stack->written));
+    else
+        wf_add(&wf_faults.expected, WF_FEW_FAULTS);
     stack->written = top - WF_PAGE; /* where the descriptor is, unless activation says otherwise */
     stack->wanted_guard = 0;
-    stack->wants_marker = false;
     wf_store(&stack->state, WF_STACK_IN_USE);
     return stack;
 }
@@ -192,19 +246,19 @@ static void reclaim(struct wf_stack *stack) {
 }
 
 static void unmap_slot(struct wf_stack *stack) {
+    wf_guard_forget(&stack->guard);
     wf_store(&stack->state, WF_STACK_GONE);
-    wf_pages_unmap(stack->base, stack->size);
+    wf_sys(munmap, stack->base, stack->size);
 }
 
 static bool remap_slot(struct wf_stack *stack) {
-    if (wf_failed(wf_sys(mmap, stack->base, stack->size, PROT_READ | PROT_WRITE,
-                         MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1,
-                         0)))
-        return false;
+    wf_guard_forget(&stack->guard);
+    long mapped =
+        wf_sys(mmap, stack->base, stack->size, WF_READ_WRITE, MAP_FIXED | WF_MAP_FLAGS, -1, 0);
+    if (wf_failed(mapped)) return false;
     wf_sys(madvise, stack->base, stack->size, MADV_NOHUGEPAGE);
     stack->exposed = false;
-    stack->guard = 0;
-    stack->written = NULL;
+    stack->written = stack->trim = NULL;
     return true;
 }
 
@@ -219,60 +273,65 @@ void wf_stack_put(unsigned shard, struct wf_stack *stack) {
     wf_pool_put(&stack->chunk->class->free, shard, &stack->link);
 }
 
-static bool set_guard(struct wf_stack *stack, size_t size) {
-    if (stack->guard && stack->guard_is_marker)
-        wf_sys(madvise, stack->base, stack->guard, MADV_GUARD_REMOVE);
-    else if (stack->guard && wf_sys(mprotect, stack->base, stack->guard, PROT_READ | PROT_WRITE))
-        return false;
-    stack->guard = 0;
-    if (!size) return true;
-    stack->guard_is_marker = !wf_sys(madvise, stack->base, size, MADV_GUARD_INSTALL);
-    if (!stack->guard_is_marker && wf_sys(mprotect, stack->base, size, PROT_NONE)) return false;
-    stack->guard = size;
-    return true;
-}
-
-/* Turns the guard into one that the program's own mprotect can change. The old one goes last, so
- * that the stack is never without, even if the kernel refuses another mapping. */
-static void make_guard_plain(struct wf_stack *stack) {
-    size_t size = stack->wanted_guard;
-    if (stack->wants_marker) return;
-    if (size && wf_sys(mprotect, stack->base, size, PROT_NONE)) return;
-    if (stack->guard && stack->guard_is_marker)
-        wf_sys(madvise, stack->base, stack->guard, MADV_GUARD_REMOVE);
-    else if (stack->guard > size)
-        wf_sys(mprotect, stack->base + size, stack->guard - size, PROT_READ | PROT_WRITE);
-    stack->guard = size;
-    stack->guard_is_marker = false;
-}
-
 bool wf_stack_mark_guard(struct wf_stack *stack, size_t size) {
-    if (stack->guard != size || !stack->guard_is_marker) set_guard(stack, size);
-    stack->wants_marker = stack->guard == size && stack->guard_is_marker;
-    if (stack->wants_marker) stack->wanted_guard = size;
-    return stack->wants_marker;
+    bool marked = (stack->guard.wanted == WF_GUARD_MARKER && stack->guard.size == size) ||
+                  wf_guard_set(&stack->guard, stack->base, size, WF_GUARD_MARKER);
+    if (marked) stack->wanted_guard = size;
+    return marked;
+}
+
+static bool may_be_deep(const struct wf_stack *stack) {
+    return wf_load(&wf_faults.count) - stack->clean_count > WF_FEW_FAULTS;
+}
+
+static void note_clean(struct wf_stack *stack) {
+    stack->trim = NULL;
+    stack->clean_count = wf_load(&wf_faults.count);
+    stack->clean_surplus = wf_load(&wf_faults.surplus);
+}
+
+static void release_below(struct wf_stack *stack, char *end) {
+    wf_pages_release(stack->base, (size_t)(end - stack->base));
+    note_clean(stack);
 }
 
 bool wf_stack_activate(struct wf_stack *stack, char *descriptor) {
     reclaim(stack);
     stack->written = descriptor;
-    if (stack->guard == stack->wanted_guard) return true;
-    if (!stack->exposed) return set_guard(stack, stack->wanted_guard);
-    make_guard_plain(stack);
-    return stack->guard == stack->wanted_guard;
+    if (!stack->trim)
+        note_clean(stack);
+    else if (wf_unlikely(may_be_deep(stack)))
+        release_below(stack, stack->trim);
+    return stack->guard.size == stack->wanted_guard || set_guard(stack, stack->wanted_guard);
 }
 
+/* A crowd that ends should not pay a system call each for the faults that starting it took. */
 void wf_stack_trim(struct wf_stack *stack, char *end) {
+    wf_faults_count();
+    if (wf_unlikely((int32_t)(wf_load(&wf_faults.surplus) - stack->clean_surplus) >
+                    WF_FEW_FAULTS)) {
+        release_below(stack, end);
+        return;
+    }
     stack->trim = end;
     note_idle(stack);
     wf_store_release(&stack->state, WF_STACK_TRIMMED); /* pairs with the CAS in trim_idle */
 }
 
+void wf_stack_pass_on(struct wf_stack *stack, char *end) {
+    wf_faults_count();
+    if (wf_unlikely(may_be_deep(stack)) && end > stack->base) release_below(stack, end);
+}
+
+/* The program's own mprotect must be able to change the guard. */
 static void expose(struct wf_stack *stack, bool unmapping) {
     reclaim(stack);
-    if (!stack->exposed) make_guard_plain(stack);
+    if (!stack->exposed && stack->guard.wanted != WF_GUARD_MARKER)
+        wf_guard_set(&stack->guard, stack->base, stack->wanted_guard, WF_GUARD_PLAIN);
     stack->exposed = true;
-    if (unmapping) wf_store(&stack->state, WF_STACK_GONE);
+    if (!unmapping) return;
+    wf_guard_forget(&stack->guard);
+    wf_store(&stack->state, WF_STACK_GONE);
 }
 
 void wf_stacks_expose(uintptr_t start, size_t size, bool unmapping) {
@@ -304,7 +363,7 @@ static bool trim_idle(struct wf_stack_chunk *chunk, uint32_t carved) {
         if (wf_load(&stack->state) != state || !wf_cas(&stack->state, &state, WF_STACK_TRIMMING))
             continue;
         bool due = has_idled(stack);
-        if (due) wf_pages_release(stack->base, (size_t)(stack->trim - stack->base));
+        if (due) release_below(stack, stack->trim);
         pending |= !due;
         wf_store_release(&stack->state, due ? WF_STACK_IN_USE : WF_STACK_TRIMMED);
     }
@@ -323,9 +382,7 @@ static bool sweep_chunks(void) {
         if (empty && chunk->class->current == chunk) chunk->class->current = NULL;
         wf_unlock(&pool.lock, WF_RANK_GROW);
         if (empty) {
-            enter_chunk(chunk, NULL);
-            wf_pages_unmap(chunk->base, chunk->mapped);
-            chunk->base = NULL;
+            unmap_chunk(chunk);
         } else {
             pending |= trim_idle(chunk, carved);
             chunk->collected = 0;
@@ -337,14 +394,14 @@ static bool sweep_chunks(void) {
     return pending;
 }
 
-static struct wf_list collect_idle(bool *pending) {
+static struct wf_list collect_idle(bool all_due, bool *pending) {
     struct wf_list idle = {0};
     for (int i = 0; i < SIZE_CLASSES; i++) {
         struct size_class *class = wf_load_acquire(&pool.classes[i]);
         if (!class) break;
         struct wf_list all = wf_pool_drain(&class->free), recent = {0};
         for (struct wf_stack *stack; (stack = (struct wf_stack *)wf_list_pop(&all));) {
-            bool due = has_idled(stack) || wf_load(&pool.stopped);
+            bool due = all_due || has_idled(stack);
             stack->chunk->collected += due;
             wf_list_push(due ? &idle : &recent, &stack->link);
         }
@@ -360,12 +417,19 @@ static void recycle_record(struct wf_stack_chunk *chunk) {
     wf_unlock(&pool.lock, WF_RANK_GROW);
 }
 
-bool wf_stacks_scavenge(void) {
+static void rest_slot(struct wf_stack *stack) {
+    if (stack->written && wf_pages_release(stack->base, stack->size))
+        stack->written = stack->trim = NULL;
+    wf_guard_close(&stack->guard, stack->base, stack->size);
+    struct wf_list one = {0};
+    wf_list_push(&one, &stack->link);
+    wf_pool_refill(&stack->chunk->class->free, &one);
+}
+
+static bool scavenge(bool all_due) {
     wf_lock(&pool.scavenger_lock, WF_RANK_SCAVENGER);
-    wf_store_fenced(&wf_stacks_idle, false);
-    wf_store(&pool.pass, pool.pass + 1);
     bool pending = false;
-    struct wf_list idle = collect_idle(&pending);
+    struct wf_list idle = collect_idle(all_due, &pending);
     pending |= sweep_chunks();
     for (struct wf_stack *stack; (stack = (struct wf_stack *)wf_list_pop(&idle));) {
         struct wf_stack_chunk *chunk = stack->chunk;
@@ -374,28 +438,30 @@ bool wf_stacks_scavenge(void) {
         } else if (wf_load(&pool.stopped)) {
             unmap_slot(stack);
         } else {
-            if (stack->written && wf_pages_release(stack->base, stack->size)) stack->written = NULL;
-            struct wf_list one = {0};
-            wf_list_push(&one, &stack->link);
-            wf_pool_refill(&chunk->class->free, &one);
+            rest_slot(stack);
         }
     }
     wf_unlock(&pool.scavenger_lock, WF_RANK_SCAVENGER);
     return pending;
 }
 
+bool wf_stacks_scavenge(void) {
+    wf_store_fenced(&wf_stacks_idle, false);
+    wf_add(&pool.pass, 1);
+    return scavenge(wf_load(&pool.stopped));
+}
+
+void wf_stacks_settle(void) {
+    scavenge(true);
+}
+
 void wf_stacks_stop_pooling(void) {
     if (wf_swap(&pool.stopped, true)) return;
-    wf_stacks_scavenge();
+    wf_stacks_settle();
     wf_lock(&pool.lock, WF_RANK_GROW);
     for (int i = 0; i < SIZE_CLASSES && pool.classes[i]; i++) {
         struct wf_stack_chunk *chunk = pool.classes[i]->current;
-        for (; chunk && chunk->carved < chunk->capacity; chunk->carved++) {
-            struct wf_stack *unused = &chunk->slots[chunk->carved];
-            unused->size = pool.classes[i]->size;
-            unused->base = chunk->base + chunk->carved * unused->size;
-            unmap_slot(unused);
-        }
+        while (chunk && chunk->carved < chunk->capacity) unmap_slot(next_slot_locked(chunk));
     }
     wf_unlock(&pool.lock, WF_RANK_GROW);
 }

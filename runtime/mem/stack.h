@@ -3,14 +3,14 @@
  * glibc maps, guards, trims and unmaps a stack for each thread, and those four system calls cost
  * a hundred times what the rest of its life does. The pool answers them from memory that stays
  * mapped. Stacks of one size lie end to end in chunks, so that one's top and the next one's guard
- * share a page table, and a guard is a marker in that table instead of a mapping of its own.
+ * share a page table. A slot that is unused, or has long been free, is inaccessible.
  *
  * Only the pool knows that a slot is not a mapping like any other. Before the program changes
  * one, wf_stacks_expose makes it just that, and it is mapped afresh before it is used again. */
 #ifndef WF_MEM_STACK_H
 #define WF_MEM_STACK_H
 
-#include "runtime/base/base.h"
+#include "runtime/mem/guard.h"
 
 enum wf_stack_state {
     WF_STACK_FREE,     /* in the pool, or never handed out */
@@ -26,14 +26,14 @@ struct wf_stack {
     struct wf_stack_chunk *chunk;
     char *base;
     size_t size;
-    size_t guard, wanted_guard;
-    char *trim;
-    char *written;  /* what lies above this must be cleared for the next thread; NULL if nothing */
-    uint32_t state; /* atomic */
-    uint16_t idle_since; /* in scavenger passes */
+    size_t wanted_guard;
+    char *trim;    /* ended threads may have left pages below this; NULL if they have not */
+    char *written; /* what lies above this must be cleared for the next thread, unless NULL */
+    struct wf_guard guard;
+    uint32_t clean_count, clean_surplus; /* of wf_faults, when it last had no such pages */
+    uint32_t state;                      /* atomic */
+    uint16_t idle_since;                 /* in scavenger passes */
     bool exposed;
-    bool guard_is_marker;
-    bool wants_marker; /* glibc knows the guard to be one, and will change it as one */
 };
 
 /* A readable and writable stack of `size` bytes whose thread descriptor reads as zero, or NULL
@@ -52,8 +52,12 @@ bool wf_stack_mark_guard(struct wf_stack *stack, size_t size);
  * False if the kernel refuses. */
 bool wf_stack_activate(struct wf_stack *stack, char *descriptor);
 
-/* Its thread is ending and needs nothing below `end`. sysmon releases that if it stays idle. */
+/* Its thread is ending and needs nothing below `end`. If it may have used much of that, it is
+ * released at once or before the next thread starts; sysmon releases it if the stack stays idle. */
 void wf_stack_trim(struct wf_stack *stack, char *end);
+
+/* Likewise, for a thread that keeps its stack in order to carry another G. */
+void wf_stack_pass_on(struct wf_stack *stack, char *end);
 
 /* The program is about to change the mapping of this range, or to unmap it. */
 void wf_stacks_expose(uintptr_t start, size_t size, bool unmapping);
@@ -65,6 +69,10 @@ void wf_stacks_stop_pooling(void);
 /* Gives back the memory of stacks that were idle at the previous call too. Returns whether any
  * are left for another call. */
 bool wf_stacks_scavenge(void);
+
+/* Does at once what the scavenger would do later, for a program that is about to read its maps.
+ * What it finds readable there then stays so, until it frees another stack. */
+void wf_stacks_settle(void);
 
 /* Set when stacks fall idle, and cleared by wf_stacks_scavenge. Atomic. */
 extern bool wf_stacks_idle;

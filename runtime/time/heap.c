@@ -30,9 +30,8 @@ static void settle(struct wf_heap *heap, uint32_t index, struct wf_heap_entry en
 
 static bool grow(struct wf_heap *heap) {
     size_t size = heap->capacity * sizeof *heap->entries, larger = size ? 2 * size : WF_PAGE;
-    void *entries = size ? (void *)wf_sys(mremap, heap->entries, size, larger, MREMAP_MAYMOVE)
-                         : wf_pages_map(larger);
-    if (!entries || wf_failed((long)entries)) return false;
+    void *entries = size ? wf_pages_grow(heap->entries, size, larger) : wf_pages_map(larger);
+    if (!entries) return false;
     heap->entries = entries;
     heap->capacity = (uint32_t)(larger / sizeof *heap->entries);
     return true;

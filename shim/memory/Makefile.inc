@@ -1,3 +1,4 @@
 libshim_la_SOURCES += \
+	shim/memory/locking.c \
 	shim/memory/mappings.c \
 	shim/memory/syscalls.def

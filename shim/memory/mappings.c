@@ -9,8 +9,6 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
-#define READ_WRITE (PROT_READ | PROT_WRITE)
-
 static uintptr_t end_of(long start, long size) {
     return (uintptr_t)start + wf_round_up((uintptr_t)size, WF_PAGE);
 }
@@ -18,7 +16,7 @@ static uintptr_t end_of(long start, long size) {
 /* A shared mapping that weft cannot record would lose wake-ups, so it is refused. */
 static long mapped_shared(long start, long size) {
     if (wf_shared_add((uintptr_t)start, end_of(start, size))) return start;
-    wf_pages_unmap((void *)start, (size_t)size);
+    wf_sys(munmap, start, size);
     return -ENOMEM;
 }
 
@@ -31,7 +29,7 @@ long wf_call_mmap(struct wf_thread *thread, struct wf_call *call) {
     const long *arg = call->arg;
     int flags = (int)arg[3];
     if (thread->creating && !arg[0] && flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK) &&
-        !((int)arg[2] & ~READ_WRITE) &&
+        !((int)arg[2] & ~WF_READ_WRITE) &&
         (thread->new_stack = wf_stack_get(thread->g.m->shard, (size_t)arg[1])))
         return (long)thread->new_stack->base;
 
@@ -49,7 +47,7 @@ long wf_call_mprotect(struct wf_thread *thread, struct wf_call *call) {
     char *start = (char *)call->arg[0];
     if (stack && start >= stack->base && start + call->arg[1] == stack->base + stack->size) {
         stack->wanted_guard = (size_t)(start - stack->base);
-        if ((int)call->arg[2] == READ_WRITE) return 0;
+        if ((int)call->arg[2] == WF_READ_WRITE) return 0;
     }
     return wf_call_change_mapping(thread, call);
 }
@@ -120,11 +118,6 @@ long wf_call_shmdt(struct wf_thread *thread, struct wf_call *call) {
     long result = wf_forward(thread, call);
     if (result && end) wf_shared_add(start, end);
     return result;
-}
-
-long wf_call_mlockall(struct wf_thread *thread, struct wf_call *call) {
-    wf_stacks_stop_pooling();
-    return wf_forward(thread, call);
 }
 
 long wf_call_set_limit(struct wf_thread *thread, struct wf_call *call) {

@@ -154,6 +154,12 @@ test_kept_threads_look_new() {
     passes_everywhere tests/api/reuse.c
 }
 
+test_kept_threads_give_deep_stacks_back() {
+    build tests/api/deep.c
+    WEFT_PROCS=1 on_gs ./deep
+    WEFT_PROCS=4 on_gs ./deep
+}
+
 test_deadlock_after_threads_were_kept() {
     install_once
     compile stuck '#include <weft.h>

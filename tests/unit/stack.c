@@ -1,4 +1,5 @@
 #include "runtime/mem/stack.h"
+#include "runtime/mem/faults.h"
 #include "runtime/mem/pages.h"
 #include "tests/unit/unit.h"
 
@@ -75,6 +76,7 @@ START_TEST(guard_survives_a_refused_mprotect) {
     char text[32] = {0};
     ck_assert_int_gt(read(open("/proc/sys/vm/max_map_count", O_RDONLY), text, sizeof text - 1), 0);
     size_t pages = (size_t)strtol(text, NULL, 10) + 2;
+    wf_guards_crowd();
     start(SIZE, WF_PAGE);
     struct wf_stack *stack = start(SIZE, WF_PAGE);
     require_guard(stack);
@@ -89,12 +91,36 @@ START_TEST(guard_survives_a_refused_mprotect) {
 START_TEST(scavenger_gives_back_only_what_is_idle) {
     struct wf_stack *ended = start(SIZE, 0), *running = start(SIZE, 0), *freed = start(2 * SIZE, 0);
     char *freed_base = freed->base;
+    wf_faults = (struct wf_faults){.good_for = WF_NEVER}; /* none is seen, so sysmon must act */
     wf_stack_trim(ended, ended->base + SIZE / 2);
     wf_stack_put(0, freed);
     ck_assert(wf_stacks_idle && wf_stacks_scavenge() && mapped(freed_base));
     ck_assert(!wf_stacks_scavenge() && !mapped(freed_base));
     ck_assert(!*(void **)ended->base && *descriptor_of(ended));
     ck_assert_ptr_eq(*(void **)running->base, running);
+}
+
+START_TEST(settling_closes_free_stacks_at_once) {
+    struct wf_stack *kept = start(SIZE, WF_PAGE), *freed = start(SIZE, WF_PAGE);
+    REQUIRE(!readable(freed->base + SIZE + WF_PAGE)); /* the next slot */
+    wf_stack_put(0, freed);
+    wf_stacks_settle();
+    ck_assert(readable(descriptor_of(kept)) && !readable(descriptor_of(freed)));
+    ck_assert_ptr_eq(start(SIZE, 2 * WF_PAGE), freed);
+    require_guard(freed);
+}
+
+START_TEST(guards_hold_in_a_crowd) {
+    struct wf_stack *plain = start(SIZE, WF_PAGE), *closed = start(SIZE, WF_PAGE);
+    wf_stack_put(0, closed);
+    wf_stacks_settle();
+    REQUIRE(wf_guards_crowd());
+    wf_guard_compact(&plain->guard, plain->base);
+    require_guard(plain);
+    for (int i = 0; i < 300; i++) require_guard(start(SIZE, WF_PAGE * random_below(3)));
+    wf_stacks_expose((uintptr_t)plain->base, WF_PAGE, false);
+    require_guard(plain);
+    ck_assert(!mprotect(plain->base, WF_PAGE, PROT_READ) && readable(plain->base));
 }
 
 START_TEST(stopping_unmaps_all_but_stacks_in_use) {
@@ -119,6 +145,8 @@ void stack_tests(TCase *tests) {
     tcase_add_test(tests, altered_stack_is_mapped_afresh);
     tcase_add_test(tests, guard_survives_a_refused_mprotect);
     tcase_add_test(tests, scavenger_gives_back_only_what_is_idle);
+    tcase_add_test(tests, settling_closes_free_stacks_at_once);
+    tcase_add_test(tests, guards_hold_in_a_crowd);
     tcase_add_test(tests, stopping_unmaps_all_but_stacks_in_use);
     tcase_add_test(tests, declines_odd_sizes_and_limited_address_space);
 }
