@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,7 +38,12 @@ static void set_output(const char *variable, const char *path) {
     struct stat file;
     if (existed && stat(path, &file) == 0 && S_ISDIR(file.st_mode))
         fail(EXIT_OWN_FAILURE, EISDIR, "cannot write '%s'", path);
-    int fd = existed ? access(path, W_OK) : open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    /* A descriptor may be open on something that this user could not open again. */
+    bool is_open = existed && (!strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6)) &&
+                   lstat(path, &file) == 0 && S_ISLNK(file.st_mode);
+    int fd = is_open   ? 0
+             : existed ? access(path, W_OK)
+                       : open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0) fail(EXIT_OWN_FAILURE, errno, "cannot write '%s'", path);
     if (!existed) close(fd), unlink(path);
     char *value = format("%s%s", *path == '/' ? "" : "./", path);

@@ -11,9 +11,13 @@
 #include "shim/observe/command.h"
 
 #include <error.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* `culprit` is a thread in a cycle, or 0 if all are asleep. */
 static void report_deadlock(const char *culprit) {
@@ -30,9 +34,43 @@ static void report_deadlock(const char *culprit) {
     threads_free(&threads);
 }
 
-static void write_file(const char *path, void (*write)(FILE *)) {
+/* Several processes may share a stream. A single write keeps each document whole in a file, but
+ * a pipe or a socket takes it in pieces, and so is locked. The program may have made it
+ * non-blocking. */
+static bool write_whole(int fd, const char *text, size_t size) {
+    struct stat file;
+    if (fstat(fd, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+        fcntl(fd, F_SETLKW, &(struct flock){.l_type = F_WRLCK});
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(fd, text + done, size - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static void write_stream(void (*compose)(FILE *)) {
+    signal(SIGPIPE, SIG_IGN);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    if (memory) compose(memory);
+    if (!memory || ferror(memory) | fclose(memory) || !write_whole(STDOUT_FILENO, text, size))
+        fail(WF_COMMAND_DONE, errno, "cannot write the report of process %d", target.pid);
+    free(text);
+}
+
+static void write_file(const char *path, void (*compose)(FILE *)) {
+    if (strcmp(path, WF_COMMAND_OUTPUT) == 0) {
+        write_stream(compose);
+        return;
+    }
     FILE *file = fopen(path, "we");
-    if (file) write(file);
+    if (file) compose(file);
     if (!file || ferror(file) | fclose(file))
         fail(WF_COMMAND_DONE, errno, "cannot write '%s'", path);
 }

@@ -4,7 +4,7 @@
 #include "shim/observe/command.h"
 
 #include "runtime/base/text.h"
-#include "runtime/mem/pages.h"
+#include "runtime/mem/ranges.h"
 #include "shim/observe/observe.h"
 #include "shim/observe/view.h"
 
@@ -21,7 +21,7 @@ struct wf_launch {
     char folder[PATH_SIZE], path[PATH_SIZE]; /* the library's, and the command's */
     char argument[PATH_SIZE], pid[16], view[24];
     const char *what;
-    int errors;
+    int output, errors;
 };
 
 static _Noreturn void end_task(long status) {
@@ -30,9 +30,9 @@ static _Noreturn void end_task(long status) {
 
 static void note_own_folder(const char *mapping, void *argument) {
     struct wf_launch *launch = argument;
-    uint64_t start = 0, end = 0, own = (uintptr_t)note_own_folder;
-    const char *dash = wf_parse(mapping, 16, &start);
-    if (!dash || !wf_parse(dash + 1, 16, &end) || own < start || own >= end) return;
+    struct wf_range range;
+    uintptr_t own = (uintptr_t)note_own_folder;
+    if (!wf_range_parse(mapping, &range) || own < range.start || own >= range.end) return;
     const char *path = wf_find(mapping, '/'), *name = wf_find(path, '\0');
     while (name > path && *name != '/') name--;
     wf_format(launch->folder, sizeof launch->folder, "%.*s", (int)(name - path), path);
@@ -50,11 +50,17 @@ static void execute(void *argument) {
     end_task(NOT_STARTED);
 }
 
-/* Leaves the command nothing of the program's but standard error. */
-static bool set_descriptors(int errors) {
-    if (errors >= 0) wf_sys(dup2, errors, 2);
+/* Leaves the command nothing of the program's but the two that it writes to. */
+static bool set_descriptors(const struct wf_launch *launch) {
+    int sources[] = {-1, launch->output, launch->errors};
+    for (int fd = 0; fd < 3; fd++) {
+        if (sources[fd] < 0) continue;
+        wf_sys(dup2, sources[fd], fd);
+        wf_sys(fcntl, fd, F_SETFD, 0);
+    }
     wf_sys(close_range, WF_COMMAND_MEMORY_FD, ~0U, 0);
-    for (int fd = 0; fd < (errors >= 0 ? 2 : 3); fd++) {
+    for (int fd = 0; fd < 3; fd++) {
+        if (sources[fd] >= 0) continue;
         wf_sys(close, fd);
         wf_sys(open, "/dev/null", O_RDWR);
     }
@@ -64,7 +70,7 @@ static bool set_descriptors(int errors) {
 static void run_middle(void *argument) {
     struct wf_launch *launch = argument;
     wf_sys(rt_sigaction, SIGCHLD, &(struct wf_sigaction){0}, NULL, sizeof(uint64_t));
-    if (!set_descriptors(launch->errors)) end_task(NOT_STARTED);
+    if (!set_descriptors(launch)) end_task(NOT_STARTED);
     wf_each_line("/proc/self/maps", note_own_folder, launch);
     char *top = launch->command_stack + STACK_SIZE;
     struct wf_call call = {SYS_clone, {CLONE_VM | CLONE_VFORK | SIGCHLD, (long)top}};
@@ -74,12 +80,13 @@ static void run_middle(void *argument) {
     end_task(WIFEXITED(status) ? WEXITSTATUS(status) : NOT_STARTED);
 }
 
-struct wf_command wf_command_start(const char *what, const char *argument, int errors,
-                                   bool filtered) {
+struct wf_command wf_command_start_with(const char *what, const char *argument, int output,
+                                        int errors, bool filtered) {
     struct wf_launch *launch =
         filtered || wf_observe.privileged ? NULL : wf_pages_map(sizeof *launch);
     if (!launch) return (struct wf_command){0};
     launch->what = what;
+    launch->output = output;
     launch->errors = errors;
     wf_format(launch->argument, sizeof launch->argument, "%s", argument);
     wf_format(launch->pid, sizeof launch->pid, "%ld", wf_sys(getpid));

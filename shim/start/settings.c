@@ -4,11 +4,13 @@
 #include "runtime/base/report.h"
 #include "runtime/base/text.h"
 #include "runtime/sched/sched.h"
+#include "shim/observe/command.h"
 #include "shim/observe/observe.h"
 #include "shim/start/value.h"
 
 #include <limits.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 struct wf_settings wf_settings;
 
@@ -74,6 +76,42 @@ static void read_deadlock(const struct variable *variable) {
 }
 
 #define CLAIM_SIZE (PATH_MAX - 16) /* leaves room for a child's pid */
+#define MOST_LINKS 8
+
+/* The descriptor that `path` leads to, or -1. However it is spelt, such a path ends at a link that
+ * has the descriptor's number for its name. */
+static int descriptor_behind(const char *path, struct stat *file) {
+    char link[PATH_MAX], target[PATH_MAX];
+    if (wf_sys(stat, path, file)) return -1;
+    wf_format(link, sizeof link, "%s", path);
+    for (int links = 0; links < MOST_LINKS; links++) {
+        long length = wf_sys(readlink, link, target, sizeof target);
+        if (length <= 0) break;
+        char *name = (char *)wf_find(link, '\0');
+        while (name > link && name[-1] != '/') name--;
+        uint64_t fd;
+        struct stat open = {0};
+        const char *end = wf_parse(name, 10, &fd);
+        if (end && !*end && fd <= INT_MAX && !wf_sys(fstat, fd, &open) &&
+            open.st_dev == file->st_dev && open.st_ino == file->st_ino)
+            return (int)fd;
+        if (target[0] == '/') name = link;
+        wf_format(name, sizeof link - (size_t)(name - link), "%.*s", (int)length, target);
+    }
+    return -1;
+}
+
+/* Writes `path` in a form that means the same in every process and folder. Returns its length. */
+static size_t pin_down(char *to, size_t size, const char *path) {
+    struct stat file = {0};
+    int fd = *path ? descriptor_behind(path, &file) : -1;
+    if (fd >= 0)
+        return wf_format(to, size, "%c%d:%lu:%lu", WF_DESCRIPTOR_MARK, fd, file.st_dev,
+                         file.st_ino);
+    size_t length = *path && *path != '/' ? (size_t)wf_max(wf_sys(getcwd, to, size - 1), 0) : 0;
+    if (length) to[length - 1] = '/';
+    return length + wf_format(to + length, size - length, "%s", path);
+}
 
 /* The first process rewrites the variable as @PID:PATH, with its own pid and an absolute path. Its
  * descendants then know that they are not the first, and where it was. `claim` holds the entry. */
@@ -90,12 +128,11 @@ static void read_output(struct wf_output *output, char **environment, const char
     }
     const char *path = claimed ? colon + 1 : prints ? "" : variable.given;
     if (!claimed) pid = (uint64_t)wf_sys(getpid);
-    size_t start = wf_format(claim, CLAIM_SIZE, "%s=@%lu:", name, pid), length = start;
-    if (*path && *path != '/') {
-        length += (size_t)wf_max(wf_sys(getcwd, claim + start, CLAIM_SIZE - start - 1), 0);
-        if (length > start) claim[length - 1] = '/';
-    }
-    if (length + wf_format(claim + length, CLAIM_SIZE - length, "%s", path) >= CLAIM_SIZE - 1) {
+    size_t start = wf_format(claim, CLAIM_SIZE, "%s=@%lu:", name, pid), room = CLAIM_SIZE - start;
+    size_t length = claimed && *path == WF_DESCRIPTOR_MARK
+                        ? wf_format(claim + start, room, "%s", path)
+                        : pin_down(claim + start, room, path);
+    if (length >= room - 1) {
         reject(&variable, "a shorter path");
         return;
     }

@@ -39,6 +39,67 @@ test_children_add_their_pid() {
     json_holds '.otherData.events > 1000' "t.${children[0]#s.}"
 }
 
+test_any_name_of_a_descriptor_reaches_it() {
+    build relay
+    ln -s /dev/stdout link
+    for name in /dev/stdout /dev/fd/1 /proc/self/fd/1 /proc/thread-self/fd/1 link; do
+        exits 7 weft run --stats="$name" ./relay 10
+        is_quiet
+        json_holds '.gs == 3'
+        shows '"gs"'
+    done
+    exits 7 weft run --stats=/dev/stderr --trace /dev/fd/3 ./relay 10 3>t
+    shows '"gs"' err
+    shows '"traceEvents"' t
+}
+
+test_pipes_take_reports() {
+    build relay
+    exits 7 weft run --trace >(cat >t && touch finished) ./relay 5000
+    is_quiet
+    eventually test -e finished
+    shows '"traceEvents"' t
+    json_holds '.otherData.events > 5000' t
+    mkfifo fifo
+    cat fifo >s &
+    exits 7 weft run --stats=fifo ./relay 10
+    wait $!
+    shows '"gs"' s
+}
+
+test_a_report_follows_what_is_in_the_stream() {
+    echo earlier >log
+    weft run --stats=/dev/stdout /bin/echo printed >>log # it closes standard output as it exits
+    compile buffered '#include <stdio.h>
+        int main(void) { puts("buffered"); }'
+    weft run --stats=/dev/stdout ./buffered >>log
+    [[ $(grep -oE '^[a-z]+$|"gs"' log | xargs) == 'earlier printed gs buffered gs' ]]
+}
+
+test_a_report_stays_out_of_the_programs_files() {
+    build relay
+    compile takes_all '#include <fcntl.h>
+        #include <unistd.h>
+        int main(void) {
+            dup2(open("own", O_WRONLY | O_CREAT, 0600), 1);
+            for (int fd = 4; fd < 300; fd++) dup2(1, fd);
+        }'
+    exits 0 weft run --stats=/dev/stdout ./takes_all
+    says 'descriptor 1 is closed'
+    exits 7 weft run --stats=/dev/stdout ./relay 10 "'$PWD/relay' 10 >>'$PWD/own'; true"
+    [[ ! -s own && $(jq -s length out) == 1 ]]
+}
+
+test_children_share_a_stream() {
+    build relay
+    local child="'$PWD/relay' 3000"
+    { weft run --trace /dev/stdout ./relay 10 "$child & $child & $child & wait" || true; } | cat >t
+    [[ $(jq -s 'map(select(.traceEvents)) | length' t) == 4 ]]
+    ln -s /dev/null sink
+    exits 7 weft run --stats=sink ./relay 10 "$child; true"
+    [[ $(echo sink*) == sink ]]
+}
+
 test_a_program_without_threads_still_reports() {
     exits 0 weft run --stats=s --trace t /bin/true
     json_holds '.active == false and .gs == 0' s
