@@ -5,6 +5,7 @@
 #include "api/pristine.h"
 #include "runtime/mem/stack.h"
 #include "shim/gate/carrier.h"
+#include "shim/memory/brief.h"
 
 #define SPAWNS_FOR_KEEPER 64
 #define SWEEP_INTERVAL_NS (50 * WF_MS)
@@ -51,9 +52,9 @@ static bool carry_another(struct wf_carrier *carrier) {
     if (!thread || thread == wf_main_thread()) return false;     /* in a fork child */
     if (!wf_carriers_are_open() || !thread->stack) return false; /* glibc must trim its own */
     wf_pristine_settle();
-    uintptr_t needed = (uintptr_t)__builtin_frame_address(0) - KEPT_STACK;
     wf_begin(&thread->g);
-    wf_stack_pass_on(thread->stack, (char *)(needed & -WF_PAGE));
+    if (wf_unlikely(!wf_life_was_brief(&thread->g)))
+        wf_stack_pass_on(thread->stack, (char *)__builtin_frame_address(0) - KEPT_STACK);
     struct wf_thread *next =
         wf_pristine_restore(carrier->fresh) ? wf_carrier_pass_on(thread, carrier) : thread;
     wf_end(&next->g);

@@ -63,15 +63,20 @@ void wf_guard_forget(struct wf_guard *guard) {
     wf_unlock(&guard->lock, WF_RANK_POOL_SHARD);
 }
 
-/* The first call comes with the first thread, when nobody else is opening descriptors. */
+static uint32_t most_guards(uint64_t max_map_count) {
+    return (uint32_t)wf_max(((int64_t)max_map_count - SPARE_MAPPINGS) / 2, 1);
+}
+
+/* The setting is read only once it matters. A lower one shows when the kernel refuses a guard. */
 bool wf_guards_are_many(void) {
-    if (wf_unlikely(!wf_load(&guards.most))) {
+    uint32_t plain = wf_load(&guards.plain);
+    if (wf_likely(plain < most_guards(DEFAULT_MAX_MAP_COUNT))) return false;
+    if (!wf_load(&guards.most)) {
         uint64_t limit;
-        if (!wf_file_field("/proc/sys/vm/max_map_count", "", 10, &limit))
-            limit = DEFAULT_MAX_MAP_COUNT;
-        wf_store(&guards.most, (uint32_t)wf_max(((int64_t)limit - SPARE_MAPPINGS) / 2, 1));
+        bool known = wf_file_field("/proc/sys/vm/max_map_count", "", 10, &limit);
+        wf_store(&guards.most, most_guards(known ? limit : DEFAULT_MAX_MAP_COUNT));
     }
-    return wf_load(&guards.plain) >= wf_load(&guards.most);
+    return plain >= wf_load(&guards.most);
 }
 
 bool wf_guards_crowd(void) {

@@ -96,6 +96,7 @@ static bool is_limited(int resource) {
  * chunk is touched, where its first thread will be, before guards divide it. */
 static bool prepare_chunk(const struct wf_stack_chunk *chunk) {
     wf_sys(madvise, chunk->base, chunk->mapped, MADV_NOHUGEPAGE);
+    if (!chunk->is_open && chunk->capacity == 1) return true;
     if (wf_sys(mprotect, chunk->base, chunk->mapped, WF_READ_WRITE)) return false;
     if (chunk->is_open) return true;
     *(volatile char *)&chunk->base[chunk->class->size - 1] = 0;
@@ -258,7 +259,8 @@ static bool remap_slot(struct wf_stack *stack) {
     if (wf_failed(mapped)) return false;
     wf_sys(madvise, stack->base, stack->size, MADV_NOHUGEPAGE);
     stack->exposed = false;
-    stack->written = stack->trim = NULL;
+    stack->written = NULL;
+    stack->left_pages = 0;
     return true;
 }
 
@@ -280,47 +282,47 @@ bool wf_stack_mark_guard(struct wf_stack *stack, size_t size) {
     return marked;
 }
 
-static bool may_be_deep(const struct wf_stack *stack) {
-    return wf_load(&wf_faults.count) - stack->clean_count > WF_FEW_FAULTS;
+static void begin_counting(struct wf_stack *stack) {
+    stack->first_count = wf_load(&wf_faults.count);
+    stack->first_surplus = wf_load(&wf_faults.surplus);
 }
 
-static void note_clean(struct wf_stack *stack) {
-    stack->trim = NULL;
-    stack->clean_count = wf_load(&wf_faults.count);
-    stack->clean_surplus = wf_load(&wf_faults.surplus);
+static void end_counting(struct wf_stack *stack) {
+    wf_faults_count();
+    uint32_t faults = wf_load(&wf_faults.count) - stack->first_count;
+    stack->left_pages = (uint32_t)wf_min((int64_t)stack->left_pages + faults, UINT32_MAX);
 }
 
 static void release_below(struct wf_stack *stack, char *end) {
-    wf_pages_release(stack->base, (size_t)(end - stack->base));
-    note_clean(stack);
+    if (end > stack->base) wf_pages_release(stack->base, (size_t)(end - stack->base) & -WF_PAGE);
+    stack->left_pages = 0;
 }
 
 bool wf_stack_activate(struct wf_stack *stack, char *descriptor) {
     reclaim(stack);
     stack->written = descriptor;
-    if (!stack->trim)
-        note_clean(stack);
-    else if (wf_unlikely(may_be_deep(stack)))
-        release_below(stack, stack->trim);
+    if (wf_unlikely(stack->left_pages > WF_FEW_FAULTS)) release_below(stack, stack->trim);
+    begin_counting(stack);
     return stack->guard.size == stack->wanted_guard || set_guard(stack, stack->wanted_guard);
 }
 
-/* A crowd that ends should not pay a system call each for the faults that starting it took. */
-void wf_stack_trim(struct wf_stack *stack, char *end) {
-    wf_faults_count();
-    if (wf_unlikely((int32_t)(wf_load(&wf_faults.surplus) - stack->clean_surplus) >
-                    WF_FEW_FAULTS)) {
-        release_below(stack, end);
-        return;
-    }
+/* A crowd that ends should not pay a system call each for the faults that starting it took. So it
+ * is only for a surplus that the pages go at once. */
+void wf_stack_trim(struct wf_stack *stack, char *end, bool brief) {
     stack->trim = end;
+    if (!brief) {
+        end_counting(stack);
+        if ((int32_t)(wf_load(&wf_faults.surplus) - stack->first_surplus) > WF_FEW_FAULTS)
+            release_below(stack, end);
+    }
     note_idle(stack);
     wf_store_release(&stack->state, WF_STACK_TRIMMED); /* pairs with the CAS in trim_idle */
 }
 
 void wf_stack_pass_on(struct wf_stack *stack, char *end) {
-    wf_faults_count();
-    if (wf_unlikely(may_be_deep(stack)) && end > stack->base) release_below(stack, end);
+    end_counting(stack);
+    if (stack->left_pages > WF_FEW_FAULTS) release_below(stack, end);
+    begin_counting(stack);
 }
 
 /* The program's own mprotect must be able to change the guard. */
@@ -418,8 +420,10 @@ static void recycle_record(struct wf_stack_chunk *chunk) {
 }
 
 static void rest_slot(struct wf_stack *stack) {
-    if (stack->written && wf_pages_release(stack->base, stack->size))
-        stack->written = stack->trim = NULL;
+    if (stack->written && wf_pages_release(stack->base, stack->size)) {
+        stack->written = NULL;
+        stack->left_pages = 0;
+    }
     wf_guard_close(&stack->guard, stack->base, stack->size);
     struct wf_list one = {0};
     wf_list_push(&one, &stack->link);

@@ -27,10 +27,11 @@ struct wf_stack {
     char *base;
     size_t size;
     size_t wanted_guard;
-    char *trim;    /* ended threads may have left pages below this; NULL if they have not */
+    char *trim;    /* where its latest thread had it trimmed */
     char *written; /* what lies above this must be cleared for the next thread, unless NULL */
     struct wf_guard guard;
-    uint32_t clean_count, clean_surplus; /* of wf_faults, when it last had no such pages */
+    uint32_t first_count, first_surplus; /* of wf_faults, when its thread began */
+    uint32_t left_pages;                 /* at most so many lie below `trim` */
     uint32_t state;                      /* atomic */
     uint16_t idle_since;                 /* in scavenger passes */
     bool exposed;
@@ -53,8 +54,9 @@ bool wf_stack_mark_guard(struct wf_stack *stack, size_t size);
 bool wf_stack_activate(struct wf_stack *stack, char *descriptor);
 
 /* Its thread is ending and needs nothing below `end`. If it may have used much of that, it is
- * released at once or before the next thread starts; sysmon releases it if the stack stays idle. */
-void wf_stack_trim(struct wf_stack *stack, char *end);
+ * released at once or before the next thread starts; sysmon releases it if the stack stays idle.
+ * `brief` says that it had no time to use any. */
+void wf_stack_trim(struct wf_stack *stack, char *end, bool brief);
 
 /* Likewise, for a thread that keeps its stack in order to carry another G. */
 void wf_stack_pass_on(struct wf_stack *stack, char *end);

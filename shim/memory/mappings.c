@@ -4,6 +4,7 @@
 #include "runtime/mem/stack.h"
 #include "shim/core/calls.h"
 #include "shim/core/shared_memory.h"
+#include "shim/memory/brief.h"
 #include "shim/signal/signal.h"
 
 #include <sys/resource.h>
@@ -63,7 +64,7 @@ long wf_call_madvise(struct wf_thread *thread, struct wf_call *call) {
     int advice = (int)call->arg[2];
     if (advice == MADV_DONTNEED && thread->stack && start == thread->stack->base &&
         is_ending(thread)) {
-        wf_stack_trim(thread->stack, start + call->arg[1]);
+        wf_stack_trim(thread->stack, start + call->arg[1], wf_life_was_brief(&thread->g));
         return 0;
     }
     if (advice == MADV_GUARD_INSTALL && thread->new_stack && start == thread->new_stack->base)

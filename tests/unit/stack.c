@@ -1,5 +1,4 @@
 #include "runtime/mem/stack.h"
-#include "runtime/mem/faults.h"
 #include "runtime/mem/pages.h"
 #include "tests/unit/unit.h"
 
@@ -55,7 +54,7 @@ START_TEST(stacks_stay_apart_guarded_and_clean) {
         require_guard(stack);
         REQUIRE(*(struct wf_stack **)(stack->base + stack->wanted_guard) == stack);
         REQUIRE(wf_stack_find(stack->base + random_below(stack->size)) == stack);
-        if (random_below(2)) wf_stack_trim(stack, stack->base + stack->size / 2);
+        if (random_below(2)) wf_stack_trim(stack, stack->base + stack->size / 2, random_below(2));
         wf_stack_put(random_below(3), stack);
         REQUIRE(!wf_stack_find(stack->base));
         *slot = NULL;
@@ -91,8 +90,7 @@ START_TEST(guard_survives_a_refused_mprotect) {
 START_TEST(scavenger_gives_back_only_what_is_idle) {
     struct wf_stack *ended = start(SIZE, 0), *running = start(SIZE, 0), *freed = start(2 * SIZE, 0);
     char *freed_base = freed->base;
-    wf_faults = (struct wf_faults){.good_for = WF_NEVER}; /* none is seen, so sysmon must act */
-    wf_stack_trim(ended, ended->base + SIZE / 2);
+    wf_stack_trim(ended, ended->base + SIZE / 2, true);
     wf_stack_put(0, freed);
     ck_assert(wf_stacks_idle && wf_stacks_scavenge() && mapped(freed_base));
     ck_assert(!wf_stacks_scavenge() && !mapped(freed_base));
