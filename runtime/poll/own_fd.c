@@ -8,9 +8,10 @@
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
-/* Just above what select can name. Higher numbers would make every fork copy a larger table. */
-#define PREFERRED_FD 1024
-#define ROOM 16
+/* The kernel's table doubles as it grows, never shrinks, and passes to children. select writes as
+ * many bits as it has slots, so up to this size it is safe with any fd_set. */
+#define SAFE_TABLE_SIZE 1024
+#define LOWEST_FD 3
 #define STRIPE_BITS 5
 #define STRIPES (1 << STRIPE_BITS)
 
@@ -24,12 +25,38 @@ struct own {
 static WF_STATE struct own owned[WF_OWN_COUNT];
 static WF_STATE int numbers[WF_OWN_COUNT] WF_OWN_LINE; /* atomic: a copy that is seldom written */
 
+static bool is_open(int fd) {
+    return wf_sys(fcntl, fd, F_GETFD) >= 0;
+}
+
+/* The end of the numbers that can be had without growing a table that holds `fd`. */
+static int room_for(int fd) {
+    struct rlimit limit = {SAFE_TABLE_SIZE, 0};
+    wf_sys(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    int64_t size = SAFE_TABLE_SIZE;
+    while (size <= fd || is_open((int)size)) size *= 2;
+    return (int)wf_min(size, (int64_t)limit.rlim_cur);
+}
+
+/* The program's numbers grow from the bottom and weft's from the top, so this looks for the lower
+ * edge of weft's block, and only failing that for any gap. */
+static int high_free_number(int end) {
+    int taken = end, step = 1;
+    for (; taken - step >= LOWEST_FD && is_open(taken - step); step *= 2) taken -= step;
+    int vacant = taken - step;
+    if (vacant < LOWEST_FD) {
+        for (vacant = end - 1; vacant > LOWEST_FD && is_open(vacant);) vacant--;
+        return vacant;
+    }
+    while (taken - vacant > 1) {
+        int middle = vacant + (taken - vacant) / 2;
+        *(is_open(middle) ? &taken : &vacant) = middle;
+    }
+    return vacant;
+}
+
 long wf_own_duplicate(int fd) {
-    long copy = -EMFILE;
-    for (int floor = PREFERRED_FD; copy < 0 && floor >= 3;
-         floor = floor == PREFERRED_FD ? floor - ROOM : floor * 3 / 4)
-        copy = wf_sys(fcntl, fd, F_DUPFD_CLOEXEC, floor);
-    return copy;
+    return wf_sys(fcntl, fd, F_DUPFD_CLOEXEC, high_free_number(room_for(fd)));
 }
 
 static long adopt(enum wf_own which, long fd) {
@@ -68,11 +95,12 @@ static long open_all(void) {
 }
 
 long wf_own_open(void) {
-    /* Where the hard limit allows, take numbers above the soft one: the program loses none.
+    /* Under a low soft limit, take numbers above it: the program then loses none.
      * glibc starts with prlimit64, so seccomp filters that forbid setrlimit allow it. */
     struct rlimit limit = {0};
     wf_sys(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    struct rlimit raised = {PREFERRED_FD + ROOM, limit.rlim_max};
+    struct rlimit raised = {(rlim_t)wf_min(SAFE_TABLE_SIZE, (int64_t)limit.rlim_max),
+                            limit.rlim_max};
     bool restore =
         limit.rlim_cur < raised.rlim_cur && !wf_sys(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL);
     long error = open_all();
@@ -130,6 +158,5 @@ long wf_own_move(enum wf_own which, void (*wake)(void)) {
     for (int stripe = 0; stripe < STRIPES; stripe++)
         for (unsigned round = 0; wf_load(&own->users[stripe].count[old % 2]); wf_backoff(&round))
             wake();
-    wf_sys(close, old / 2);
     return 0;
 }

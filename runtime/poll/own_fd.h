@@ -1,5 +1,5 @@
-/* weft's own descriptors. They share the program's table, so they sit at high numbers, and move
- * out of the way when the program wants one of those numbers. */
+/* weft's own descriptors. They share the program's table, so they sit at the highest numbers that
+ * do not enlarge it beyond FD_SETSIZE, and move out of the way when the program wants one. */
 #ifndef WF_POLL_OWN_FD_H
 #define WF_POLL_OWN_FD_H
 
@@ -35,11 +35,12 @@ enum wf_own wf_own_which(int fd);
 /* The lowest of their numbers that is at least `from`, or -1. */
 int wf_own_next(unsigned from);
 
-/* A close-on-exec copy of `fd` at a number that the program is unlikely to want, or -errno. */
+/* A close-on-exec copy of `fd` at a number that the program is unlikely to want, or -errno.
+ * One caller at a time. */
 long wf_own_duplicate(int fd);
 
-/* Moves one to another number and closes the old one. Calls `wake` until those who block on the
- * old number have let go. Returns 0 or -errno. One caller at a time. */
+/* Moves one to a copy from wf_own_duplicate, and leaves the old number for the caller to close.
+ * Calls `wake` until those who block on that have let go. Returns 0 or -errno. */
 long wf_own_move(enum wf_own which, void (*wake)(void));
 
 #endif

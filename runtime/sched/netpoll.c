@@ -14,8 +14,8 @@ static long control(int operation, int fd, struct epoll_event *event) {
     return result;
 }
 
-long wf_pollee_register(struct wf_pollee *pollee, int fd, enum wf_direction direction) {
-    uint8_t wanted = pollee->registered | 1 << direction;
+long wf_pollee_register(struct wf_pollee *pollee, int fd, unsigned directions) {
+    uint8_t wanted = pollee->registered | directions;
     if (wanted == pollee->registered) return 0;
     struct epoll_event event = {EPOLLET | (wanted & 1 << WF_INPUT ? INPUT_EVENTS : 0) |
                                     (wanted & 1 << WF_OUTPUT ? EPOLLOUT : 0),
@@ -32,9 +32,8 @@ long wf_pollee_register(struct wf_pollee *pollee, int fd, enum wf_direction dire
     return 0;
 }
 
-void wf_pollee_forget(struct wf_pollee *pollee, int fd, bool shared) {
-    if (pollee->registered && shared) control(EPOLL_CTL_DEL, fd, NULL);
-    wf_store(&pollee->registered, 0);
+void wf_pollee_remove(int fd) {
+    control(EPOLL_CTL_DEL, fd, NULL);
 }
 
 enum wf_wake wf_pollee_wait(struct wf_g *g, struct wf_pollee *pollee, enum wf_direction direction,
@@ -71,6 +70,13 @@ void wf_pollee_pass(struct wf_m *self, struct wf_pollee *pollee, enum wf_directi
     wf_ready_all(self, &claimed);
 }
 
+void wf_pollee_wake_all(struct wf_m *self, struct wf_pollee *pollee) {
+    struct wf_list claimed = {0};
+    announce(&pollee->events[WF_INPUT], INT32_MAX, true, &claimed);
+    announce(&pollee->events[WF_OUTPUT], INT32_MAX, true, &claimed);
+    wf_ready_all(self, &claimed);
+}
+
 long wf_netpoll_fetch(struct wf_m *m, bool block) {
     struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
     long count = wf_sys(epoll_wait, poller.fd, m->events, WF_POLL_BATCH,
@@ -84,6 +90,7 @@ void wf_netpoll_announce(struct wf_m *m, long count, struct wf_list *claimed) {
         uint32_t events = m->events[i].events;
         if (~m->events[i].data.u64 == WF_OWN_POLLER_ALARM) continue;
         struct wf_pollee *pollee = m->events[i].data.ptr;
+        if (events & EPOLLRDHUP) wf_store(&pollee->hung_up, true); /* announce releases it */
         int takers = events & FINAL_EVENTS ? INT32_MAX : 1;
         if (events & (INPUT_EVENTS | FINAL_EVENTS))
             announce(&pollee->events[WF_INPUT], takers, true, claimed);

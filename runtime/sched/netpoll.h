@@ -15,13 +15,14 @@ enum wf_direction { WF_INPUT, WF_OUTPUT };
 struct wf_pollee {
     uint32_t events[2]; /* by direction; written under their buckets' locks */
     uint8_t registered; /* a bit for each direction; guarded by the owner's lock */
+    bool hung_up;       /* atomic: a hint that its input has been shut down */
 };
 
-/* Has the poller report `direction` for fd. Returns 0 or -errno. */
-long wf_pollee_register(struct wf_pollee *pollee, int fd, enum wf_direction direction);
+/* Has the poller report these directions too, a bit for each. Returns 0 or -errno. */
+long wf_pollee_register(struct wf_pollee *pollee, int fd, unsigned directions);
 
-/* Before fd is closed. `shared` says that the file may stay open elsewhere. */
-void wf_pollee_forget(struct wf_pollee *pollee, int fd, bool shared);
+/* Takes fd out of the poller, once the caller has cleared its pollee's `registered`. */
+void wf_pollee_remove(int fd);
 
 static inline uint32_t wf_pollee_events(const struct wf_pollee *pollee,
                                         enum wf_direction direction) {
@@ -37,6 +38,9 @@ void wf_pollee_watch(struct wf_g *g, struct wf_pollee *pollee, enum wf_direction
 
 /* Acts as an event would, for one more reader or writer. */
 void wf_pollee_pass(struct wf_m *self, struct wf_pollee *pollee, enum wf_direction direction);
+
+/* Wakes every G that waits for it or watches it. */
+void wf_pollee_wake_all(struct wf_m *self, struct wf_pollee *pollee);
 
 /* Ends the waits of the Ms that block on weft's own descriptors. */
 void wf_netpoll_break(void);

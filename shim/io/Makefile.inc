@@ -1,15 +1,30 @@
 libshim_la_SOURCES += \
+	shim/io/accept.c \
 	shim/io/attempt.c \
 	shim/io/attempt.h \
+	shim/io/closing.c \
+	shim/io/closing.h \
 	shim/io/descriptor.c \
 	shim/io/descriptor.h \
+	shim/io/epoll.c \
 	shim/io/event_loop.h \
+	shim/io/file.c \
+	shim/io/file.h \
+	shim/io/kind.c \
+	shim/io/kind.h \
+	shim/io/kinds.def \
+	shim/io/options.c \
+	shim/io/options.h \
 	shim/io/procfs.h \
 	shim/io/procfs_files.c \
 	shim/io/procfs_paths.c \
 	shim/io/readiness.c \
 	shim/io/relay.c \
 	shim/io/relay.h \
+	shim/io/remainder.c \
 	shim/io/syscalls.def \
 	shim/io/table_calls.c \
-	shim/io/transfer.c
+	shim/io/timed_call.c \
+	shim/io/timed_call.h \
+	shim/io/transfer.c \
+	shim/io/transfer.h

@@ -1,38 +1,58 @@
 /* A blocking call on one descriptor, made as tries that do not block with parks between them.
- * O_NONBLOCK is never touched: other processes share it. */
+ * O_NONBLOCK is never touched: other processes share it.
+ *
+ * The first try uses the program's number as it is. If the number turns out to have changed by the
+ * time the G would join its file, the call is made in the kernel, as if it had begun that much
+ * later. A call whose first try may leave it half done joins beforehand. */
 #ifndef WF_IO_ATTEMPT_H
 #define WF_IO_ATTEMPT_H
 
 #include "shim/core/calls.h"
-#include "shim/io/descriptor.h"
+#include "shim/io/file.h"
 #include "shim/signal/signal.h"
+
+struct wf_attempt;
+typedef long wf_attempt_step(struct wf_attempt *attempt, int fd);
 
 struct wf_attempt {
     struct wf_thread *thread;
-    struct wf_call *call;
+    const struct wf_call *call;
     struct wf_descriptor *descriptor;
-    /* Returns the call's result, -EAGAIN to wait, or -EOPNOTSUPP if it cannot be tried. */
-    long (*try_once)(struct wf_attempt *attempt, int fd);
+    /* Returns the call's result, -EAGAIN to wait, or a refusal. */
+    wf_attempt_step *try_once;
+    /* Makes what is left of the call, in the form that the program gave it. */
+    wf_attempt_step *in_kernel;
+    enum wf_kind kind;
     enum wf_direction direction;
     bool sees_signals; /* its result may depend on the thread's pending signals */
     bool has_deadline; /* else the descriptor's own mode and timeout apply */
-    bool always_pass;  /* others may be waiting for this G's try to end */
+    bool joins_first;
+    bool begun;      /* set by a try that has done part of the call */
+    bool progressed; /* likewise, but cleared before each try */
+    bool waited;
+    bool pinned;
     struct wf_deadline deadline;
-    struct wf_file *pinned;
+    struct wf_file *file; /* once it has joined */
 };
 
-/* Whether calls of this thread's on this descriptor may park. */
-static inline bool wf_may_park(const struct wf_thread *thread,
-                               const struct wf_descriptor *descriptor) {
-    return descriptor && !wf_load(&thread->g.bound) && !wf_is_filtered(thread);
+/* A result that sends the call to the kernel. A seccomp filter gives weft's own calls the second.
+ */
+static inline bool wf_is_refusal(long result) {
+    return result == -EOPNOTSUPP || result == -ENOSYS;
 }
 
-/* Returns the result of a try, -EAGAIN at the timeout, an interruption, or -EOPNOTSUPP if the
- * caller must make the call in the kernel after all, on call->arg[0]. */
+static inline bool wf_may_park(const struct wf_thread *thread) {
+    return !wf_load(&thread->g.bound) && !wf_is_filtered(thread);
+}
+
+/* Returns the result of a try or of the kernel, -EAGAIN at the timeout, or an interruption. */
 long wf_attempt_run(struct wf_attempt *attempt);
 
-/* For a try that is about to make a call that may block after all. */
-void wf_attempt_unpin(struct wf_attempt *attempt);
+/* For a try of an attempt that has joined: ends it with a step that may block. */
+long wf_attempt_block(struct wf_attempt *attempt, wf_attempt_step *step);
+
+/* The program's call, unchanged but for the number. */
+wf_attempt_step wf_attempt_forward;
 
 /* Brackets a wait that a thread-directed signal should end, even a blocked one. False if one has
  * come since wf_signals_held returned `held`. */

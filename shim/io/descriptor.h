@@ -1,119 +1,104 @@
-/* What weft knows about each of the program's descriptors.
+/* weft's notes on each number in the descriptor table that the Ms share.
  *
- * A waiter holds a wf_file, not a number. If the number is closed under it, the file lives on at a
- * hidden number until the last waiter has left, as it natively would inside the blocked call. */
+ * The kernel changes a number at some unknown moment inside close, and may give it to its next
+ * owner long before close returns. So a number that is being closed has no notes and takes none,
+ * and calls on it go to the kernel. That ends with the call, or as soon as the number is seen to
+ * have a new file. Both ends bump `generation`: whoever finds it unchanged knows that the number
+ * has named one file all along. */
 #ifndef WF_IO_DESCRIPTOR_H
 #define WF_IO_DESCRIPTOR_H
 
-#include "runtime/sched/netpoll.h"
 #include "shim/core/thread.h"
+#include "shim/io/kind.h"
 
-enum wf_kind {
-    WF_FD_UNKNOWN,
-    WF_FD_STREAM,   /* a stream socket */
-    WF_FD_MESSAGES, /* another socket */
-    WF_FD_PIPE,
-    WF_FD_EVENTS, /* eventfd, timerfd, signalfd, epoll and their kin */
-    WF_FD_DIRECT, /* from here on, nothing is left to the poller */
-    WF_FD_TERMINAL,
-    WF_FD_HIDDEN,        /* not the program's */
-    WF_FD_LIST_OF_FDS,   /* /proc/self/fd */
-    WF_FD_LIST_OF_TASKS, /* /proc/self/task */
-    WF_FD_THREAD_FOLDER, /* a folder in that, and three of its files */
-    WF_FD_THREAD_NAME,
-    WF_FD_THREAD_STAT,
-    WF_FD_THREAD_STATUS,
-};
-
-struct wf_file {
-    struct wf_link link;
-    struct wf_pollee pollee; /* registration is guarded by lock */
-    struct wf_lock lock;
-    int fd;         /* atomic */
-    uint32_t users; /* atomic: the waiters, and the descriptor while it is open */
-    uint32_t pins;  /* atomic: waiters that are using `fd` right now */
-    bool hidden;
-} WF_OWN_LINE;
-
-/* Every field is atomic; `file` changes only under the lock. */
+/* Any field may be read atomically at any time. The first group changes only under the lock. */
 struct wf_descriptor {
     struct wf_lock lock;
+    uint32_t generation;
+    uint32_t births;  /* counts the new files that it has been seen to get */
+    uint32_t closers; /* the calls that are closing it, of those since the last birth */
+    bool moving;      /* a closer is still using the number on weft's behalf */
     uint8_t kind;
-    bool unpollable;  /* it has refused a try without blocking */
-    bool nonblocking; /* as last seen; a wrong guess only makes a call block its M */
-    bool occupied;    /* see wf_descriptor_occupy */
-    bool accepting;   /* a G is between seeing a connection and accepting it */
-    bool listens;
-    bool mode_known[2]; /* it blocks, with timeout[direction], unless someone else changed that */
-    int tid;            /* for files in /proc */
-    uint32_t inode;     /* of a pipe: the low bits */
-    uint32_t epoch;     /* see wf_descriptor_blocks */
-    int64_t timeout[2];
+    uint8_t kept_error; /* see remainder.c */
     struct wf_file *file;
+
+    bool unpollable; /* it has refused a try without blocking */
+    bool listens;
+    uint32_t nonblocking;  /* see options.h */
+    uint32_t mode_changes; /* counts the changes to its flags and timeouts */
+    uint32_t continuing;   /* see remainder.c */
+    uint32_t epoch;        /* see wf_is_private */
+    uint32_t inode;        /* the low bits, or 0 if nobody has asked */
+    int tid;               /* for files in /proc */
 } WF_OWN_LINE;
+
+bool wf_shares_table_slow(const struct wf_thread *thread);
+
+/* False after unshare(CLONE_FILES). The notes then say nothing about the thread's numbers. */
+static inline bool wf_shares_table(const struct wf_thread *thread) {
+    return wf_likely(!(wf_load(&thread->g.heritage) & 1U << WF_BOUND_NAMESPACE)) ||
+           wf_shares_table_slow(thread);
+}
 
 /* NULL for an impossible number, or if there is no memory. */
 struct wf_descriptor *wf_descriptor(int fd);
 
-enum wf_kind wf_descriptor_classify(struct wf_descriptor *descriptor, int fd);
+/* Maps no memory, and so may be NULL for any number that has never had notes. */
+struct wf_descriptor *wf_descriptor_find(int fd);
 
-static inline enum wf_kind wf_kind_of(struct wf_descriptor *descriptor, int fd) {
-    enum wf_kind kind = descriptor ? wf_load(&descriptor->kind) : WF_FD_DIRECT;
-    return wf_likely(kind != WF_FD_UNKNOWN) ? kind : wf_descriptor_classify(descriptor, fd);
+static inline struct wf_descriptor *wf_descriptor_for(const struct wf_thread *thread, int fd) {
+    return wf_shares_table(thread) ? wf_descriptor(fd) : NULL;
 }
-
-/* The kind, if it is known already. Makes no system call and maps no memory. */
-enum wf_kind wf_known_kind(int fd);
-
-/* This process has just made the file at `fd`, and nobody else has it. */
-void wf_descriptor_created(int fd, enum wf_kind kind);
-
-/* Other processes may from now on have any of the files that are open. */
-void wf_descriptors_shared(void);
-
-/* Whether a call on it blocks, and for how long. */
-bool wf_descriptor_blocks(struct wf_descriptor *descriptor, int fd, enum wf_direction direction,
-                          int64_t *timeout);
-
-/* Before and after the kernel closes or replaces `fd`. */
-void wf_descriptor_closing(int fd);
-void wf_descriptor_closed(int fd);
 
 /* The lowest number in [from, last] of which anything is known, or -1. */
 int wf_descriptor_next_known(unsigned from, unsigned last);
 
-/* Becomes a user of the descriptor's file; NULL if there is no memory. */
-struct wf_file *wf_file_join(struct wf_m *self, struct wf_descriptor *descriptor, int fd);
-void wf_file_leave(struct wf_m *self, struct wf_file *file);
+#define WF_EACH_KNOWN(fd, from, last)                                                              \
+    for (int fd = wf_descriptor_next_known(from, last); fd >= 0;                                   \
+         fd = wf_descriptor_next_known((unsigned)fd + 1, last))
 
-/* Takes it out of the poller until it is registered again, which the caller must see to. */
-void wf_file_mute(struct wf_file *file);
+enum wf_kind wf_descriptor_classify(const struct wf_thread *thread,
+                                    struct wf_descriptor *descriptor, int fd);
 
-/* The open files that some G has parked on. */
-unsigned wf_files_waited_for(void);
-
-/* Takes the descriptor out of the poller, for a G that will block on it in the kernel. False if
- * another waits for it. Otherwise clear `occupied` afterwards. */
-bool wf_descriptor_occupy(struct wf_descriptor *descriptor, int fd);
-
-/* Has the poller report it. Returns 0 or -errno. */
-long wf_file_register(struct wf_file *file, enum wf_direction direction);
-
-/* Its number, which stays right until wf_file_unpin. Do not block in between. */
-static inline int wf_file_pin(struct wf_file *file) {
-    wf_add(&file->pins, 1); /* a closer sees the pin, or we see the new number */
-    return wf_load(&file->fd);
+/* `descriptor` is what wf_descriptor_for gave. */
+static inline enum wf_kind wf_kind_of(const struct wf_thread *thread,
+                                      struct wf_descriptor *descriptor, int fd) {
+    enum wf_kind kind = descriptor ? wf_load(&descriptor->kind) : WF_FD_UNKNOWN;
+    return wf_likely(kind != WF_FD_UNKNOWN) ? kind : wf_descriptor_classify(thread, descriptor, fd);
 }
 
-static inline void wf_file_unpin(struct wf_file *file) {
-    wf_add(&file->pins, -1);
-}
+/* The kind, if it is known already. */
+enum wf_kind wf_known_kind(const struct wf_thread *thread, int fd);
+
+/* Changes the kind, if it is still `from`. */
+bool wf_descriptor_demote(struct wf_descriptor *descriptor, enum wf_kind from, enum wf_kind to);
+
+/* Brackets the closing of numbers that have no notes to mark: meanwhile none gets any. */
+void wf_table_unsettle(void);
+void wf_table_settle(void);
+
+/* Drops the notes. Returns the number's wf_file, if it had one. */
+struct wf_file *wf_descriptor_clear_locked(struct wf_descriptor *descriptor);
+
+/* Gives a cleared descriptor what holds for any copy of `original`. */
+void wf_descriptor_inherit_locked(struct wf_descriptor *copy, const struct wf_descriptor *original);
+
+/* The thread has just got `result` from a call that makes a file, which nobody else has. Returns
+ * the number's fresh notes, if it has any. */
+struct wf_descriptor *wf_descriptor_created(const struct wf_thread *thread, long result,
+                                            enum wf_kind kind);
+
+/* Whether its file has no other number, here or in another process. */
+bool wf_is_private(const struct wf_descriptor *descriptor);
+
+/* Its file may from now on be reached by another number. */
+void wf_descriptor_shared(struct wf_descriptor *descriptor);
+
+/* The same for every file that is open. */
+void wf_descriptors_shared(void);
 
 /* Whether the number is one of weft's, which the program must take for closed. */
-bool wf_is_hidden(int fd);
-
-/* Frees such a number for the program. Returns 0 or -errno. */
-long wf_hidden_move(int fd);
+bool wf_is_hidden(const struct wf_thread *thread, int fd);
 
 /* In a fork child. */
 void wf_hidden_close_all(void);

@@ -7,22 +7,22 @@
 #ifndef WF_IO_EVENT_LOOP_H
 #define WF_IO_EVENT_LOOP_H
 
-#include "shim/io/descriptor.h"
+#include "shim/io/file.h"
 
-#define WF_BRIEF_WAIT_MS 20
+#define WF_BRIEF_WAIT_NS (20 * WF_MS)
 
 static inline bool wf_is_event_loop(const struct wf_thread *thread) {
     return thread->waits_briefly && !wf_others_runnable(&thread->g) &&
-           wf_files_waited_for() <= 2 * wf_procs() + 4;
+           !wf_interrupted(&thread->g) && wf_files_waited_for() <= 2 * wf_procs() + 4;
 }
 
-/* The time for which to block, if the deadline is far enough off for whole milliseconds to do. */
-static inline int wf_brief_wait_ms(struct wf_deadline deadline) {
-    return wf_deadline_left(deadline) > WF_BRIEF_WAIT_MS * WF_MS ? WF_BRIEF_WAIT_MS : 0;
+/* If not, the kernel may as well have all of the wait. */
+static inline bool wf_outlasts_brief_wait(struct wf_deadline deadline) {
+    return wf_deadline_left(deadline) > WF_BRIEF_WAIT_NS;
 }
 
 static inline void wf_note_wait(struct wf_thread *thread, int64_t began, long result) {
-    thread->waits_briefly = result > 0 && wf_stamp() - began < WF_BRIEF_WAIT_MS * WF_MS;
+    thread->waits_briefly = result > 0 && wf_stamp() - began < WF_BRIEF_WAIT_NS;
 }
 
 #endif

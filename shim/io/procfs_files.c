@@ -110,7 +110,7 @@ static long read_at(int fd, const struct wf_descriptor *descriptor, struct iovec
 
 long wf_call_pread64(struct wf_thread *thread, struct wf_call *call) {
     int fd = (int)call->arg[0];
-    if (wf_likely(wf_known_kind(fd) < WF_FD_THREAD_NAME)) return wf_forward(thread, call);
+    if (wf_likely(wf_known_kind(thread, fd) < WF_FD_THREAD_NAME)) return wf_forward(thread, call);
     return read_at(fd, wf_descriptor(fd),
                    (struct iovec){(void *)call->arg[1], (size_t)call->arg[2]}, call->arg[3]);
 }
@@ -178,13 +178,13 @@ static long list_threads(int fd, char *buffer, size_t size) {
 }
 
 /* The kernel has just written the entries, so they can be read freely. */
-static long without_hidden(char *entries, long size) {
+static long without_hidden(const struct wf_thread *thread, char *entries, long size) {
     long kept = 0;
     for (long at = 0, length; at < size; at += length) {
         const struct dirent64 *entry = (struct dirent64 *)(entries + at);
         uint64_t fd;
         length = entry->d_reclen;
-        if (wf_parse(entry->d_name, 10, &fd) && wf_is_hidden((int)fd)) continue;
+        if (wf_parse(entry->d_name, 10, &fd) && wf_is_hidden(thread, (int)fd)) continue;
         __builtin_memmove(entries + kept, entry, (size_t)length);
         kept += length;
     }
@@ -192,13 +192,13 @@ static long without_hidden(char *entries, long size) {
 }
 
 long wf_call_getdents64(struct wf_thread *thread, struct wf_call *call) {
-    enum wf_kind kind = wf_known_kind((int)call->arg[0]);
+    enum wf_kind kind = wf_known_kind(thread, (int)call->arg[0]);
     if (kind == WF_FD_LIST_OF_TASKS)
         return list_threads((int)call->arg[0], (char *)call->arg[1], (unsigned)call->arg[2]);
     for (;;) {
         long size = wf_forward(thread, call);
         if (size <= 0 || kind != WF_FD_LIST_OF_FDS ||
-            (size = without_hidden((char *)call->arg[1], size)))
+            (size = without_hidden(thread, (char *)call->arg[1], size)))
             return size;
     }
 }

@@ -98,9 +98,9 @@ static WF_NOINLINE void resolve(struct place *place, struct wf_thread *caller, i
         place->kind = WF_FD_LIST_OF_FDS;
     else if (path[0] == '/')
         return;
-    else if (wf_known_kind(folder) == WF_FD_LIST_OF_TASKS)
+    else if (wf_known_kind(caller, folder) == WF_FD_LIST_OF_TASKS)
         enter_tasks(place, caller, path);
-    else if (wf_known_kind(folder) == WF_FD_THREAD_FOLDER && path[0])
+    else if (wf_known_kind(caller, folder) == WF_FD_THREAD_FOLDER && path[0])
         enter_thread(place, caller, wf_descriptor(folder)->tid, path);
 }
 
@@ -109,12 +109,13 @@ static int redirect(struct place *place, struct wf_thread *thread, struct wf_cal
     int index = takes_folder(call->nr), folder = index ? (int)call->arg[0] : AT_FDCWD;
     const char *given = (char *)call->arg[index];
     place->kind = WF_FD_UNKNOWN;
+    place->tid = 0;
     place->is_thread_self = place->missing = false;
     place->path[0] = '\0';
     char start[5] = {0};
     copy_path(start, sizeof start - 1, given);
     if (wf_equal(start, "/pro") || wf_equal(start, "/dev") ||
-        wf_known_kind(folder) >= WF_FD_LIST_OF_TASKS)
+        wf_known_kind(thread, folder) >= WF_FD_LIST_OF_TASKS)
         resolve(place, thread, folder, given);
     if (place->path[0] && !place->is_thread_self) call->arg[index] = (long)place->path;
     return index;
@@ -126,11 +127,8 @@ long wf_call_open(struct wf_thread *thread, struct wf_call *call) {
     if (place.missing) return -ENOENT;
     if (place.is_thread_self) call->arg[index] = (long)place.path;
     long fd = wf_forward(thread, call);
-    struct wf_descriptor *descriptor = fd >= 0 && place.kind ? wf_descriptor((int)fd) : NULL;
-    if (descriptor) {
-        descriptor->tid = place.tid;
-        wf_store(&descriptor->kind, place.kind);
-    }
+    struct wf_descriptor *descriptor = wf_descriptor_created(thread, fd, place.kind);
+    if (descriptor && place.kind) descriptor->tid = place.tid;
     return fd;
 }
 
@@ -146,6 +144,10 @@ long wf_call_stat(struct wf_thread *thread, struct wf_call *call) {
     struct place place;
     int index = redirect(&place, thread, call);
     if (place.missing) return -ENOENT;
+    uint8_t first = 0;
+    if (index && wf_is_hidden(thread, (int)call->arg[0]) &&
+        !(wf_user_load8((void *)call->arg[1], &first) && first == '/'))
+        return -EBADF;
     long result = wf_forward(thread, call);
     if (place.kind != WF_FD_LIST_OF_TASKS) return result;
     if (call->nr == SYS_statx)
@@ -154,9 +156,9 @@ long wf_call_stat(struct wf_thread *thread, struct wf_call *call) {
 }
 
 long wf_call_fstat(struct wf_thread *thread, struct wf_call *call) {
-    if (wf_is_hidden((int)call->arg[0])) return -EBADF;
+    if (wf_is_hidden(thread, (int)call->arg[0])) return -EBADF;
     long result = wf_forward(thread, call);
-    if (wf_known_kind((int)call->arg[0]) != WF_FD_LIST_OF_TASKS) return result;
+    if (wf_known_kind(thread, (int)call->arg[0]) != WF_FD_LIST_OF_TASKS) return result;
     return count_threads(result, &((struct stat *)call->arg[1])->st_nlink);
 }
 

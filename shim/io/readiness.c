@@ -1,7 +1,8 @@
-/* poll, select and epoll_wait. Each is made with no timeout, and again whenever the poller has
- * news of one of its descriptors. */
-#include "shim/io/attempt.h"
+/* poll and select. Each is made with no timeout, and again whenever the poller has news of one of
+ * its descriptors. As in the kernel, the wait is for the files that the numbers named at first, and
+ * each look is at what they name now. */
 #include "shim/io/event_loop.h"
+#include "shim/io/timed_call.h"
 
 #include <poll.h>
 #include <sys/select.h>
@@ -13,62 +14,65 @@
 
 struct watch {
     int fd;
-    enum wf_direction direction;
-    uint32_t seen;
+    uint8_t direction, kind;
+    uint32_t generation, seen;
     struct wf_file *file;
 };
 
 struct readiness {
     struct wf_thread *thread;
     struct wf_call *call; /* without its signal mask */
-    struct wf_deadline deadline;
-    long *milliseconds; /* the argument that holds the timeout in that form, if one does */
-    long (*try_once)(struct readiness *readiness, int milliseconds);
+    struct wf_timeout timeout;
+    /* Blocks for that long at most. NULL if the call cannot be tried. */
+    long (*try_once)(struct readiness *readiness, int64_t ns);
     uint64_t (*sets)[SET_WORDS]; /* select's three, as the program gave them */
     unsigned count;              /* more than MOST_WATCHES if it cannot park */
+    unsigned joined;
     struct watch watches[MOST_WATCHES];
 };
 
 static void add_watch(struct readiness *readiness, int fd, enum wf_direction direction) {
-    if (readiness->count >= MOST_WATCHES || wf_kind_of(wf_descriptor(fd), fd) >= WF_FD_DIRECT) {
+    struct wf_descriptor *descriptor = wf_descriptor(fd);
+    enum wf_kind kind = wf_kind_of(readiness->thread, descriptor, fd);
+    if (readiness->count >= MOST_WATCHES || !descriptor || !wf_kind_allows(kind, WF_USE_POLL)) {
         readiness->count = MOST_WATCHES + 1;
         return;
     }
-    struct wf_file *file = wf_load_acquire(&wf_descriptor(fd)->file);
-    readiness->watches[readiness->count++] =
-        (struct watch){fd, direction, file ? wf_pollee_events(&file->pollee, direction) : 0, file};
+    uint32_t generation = wf_load_acquire(&descriptor->generation);
+    struct wf_file *file = wf_load_acquire(&descriptor->file);
+    readiness->watches[readiness->count++] = (struct watch){
+        fd,  direction, kind, generation, file ? wf_pollee_events(&file->pollee, direction) : 0,
+        file};
 }
 
-/* Calls whose timeout is a struct get the time left from the kernel itself. */
-static long in_kernel(struct wf_thread *thread, struct wf_call *call, long *milliseconds,
-                      struct wf_deadline deadline) {
-    long result;
-    for (bool done = false; !done; wf_polling_end(thread)) {
-        if (milliseconds && deadline.at != WF_NEVER && (int)*milliseconds)
-            *milliseconds = (wf_deadline_left(deadline) + WF_MS - 1) / WF_MS;
-        wf_polling_begin(thread, 0);
-        done = wf_forward_lending(thread, call, deadline.at && wf_others_runnable(&thread->g),
-                                  &result);
-    }
-    if (result > 0 && deadline.at) wf_signals_catch_up(thread);
-    /* With its temporary mask gone, a restarted call would wait for a signal that has come. */
-    return result == -WF_ERESTARTNOINTR && thread->delivery->restore_mask ? -EINTR : result;
-}
-
-/* Returns whether the first try is still good. */
-static bool join_all(struct readiness *readiness, unsigned *joined) {
-    bool current = true;
-    for (; *joined < readiness->count; ++*joined) {
-        struct watch *watch = &readiness->watches[*joined];
-        struct wf_file *file =
-            wf_file_join(readiness->thread->g.m, wf_descriptor(watch->fd), watch->fd);
-        if (file && wf_file_register(file, watch->direction))
-            wf_file_leave(readiness->thread->g.m, file), file = NULL;
-        if (!file) break;
-        current &= file == watch->file;
+/* False if one cannot be joined. Clears *tried if an earlier try no longer counts. */
+static bool join_all(struct readiness *readiness, bool *tried) {
+    for (; readiness->joined < readiness->count; readiness->joined++) {
+        struct watch *watch = &readiness->watches[readiness->joined];
+        struct wf_file *file = wf_file_join(readiness->thread->g.m, wf_descriptor(watch->fd),
+                                            watch->fd, watch->generation, watch->kind);
+        if (!file) return false;
+        *tried &= file == watch->file;
         watch->file = file;
     }
-    return current;
+    return true;
+}
+
+static bool register_all(const struct readiness *readiness) {
+    for (unsigned i = 0; i < readiness->count; i++)
+        if (!wf_file_register(readiness->watches[i].file, readiness->watches[i].direction))
+            return false;
+    return true;
+}
+
+/* A descriptor's two directions are next to each other. */
+static bool mute_all(const struct readiness *readiness) {
+    const struct watch *watches = readiness->watches;
+    for (unsigned i = 0, own; i < readiness->count; i += own) {
+        own = i + 1 < readiness->count && watches[i + 1].file == watches[i].file ? 2 : 1;
+        if (!wf_file_mute(watches[i].file, own)) return false;
+    }
+    return readiness->count;
 }
 
 static enum wf_wake sleep_on_all(struct readiness *readiness, uint64_t held) {
@@ -80,165 +84,102 @@ static enum wf_wake sleep_on_all(struct readiness *readiness, uint64_t held) {
         wf_pollee_watch(&thread->g, &watch->file->pollee, watch->direction, &waiters[i]);
         quiet &= wf_pollee_events(&watch->file->pollee, watch->direction) == watch->seen;
     }
-    enum wf_wake wake = quiet ? wf_sleep(&thread->g, readiness->deadline) : WF_WOKEN;
+    enum wf_wake wake = quiet ? wf_sleep(&thread->g, readiness->timeout.deadline) : WF_WOKEN;
     for (unsigned i = 0; i < readiness->count; i++) wf_wait_withdraw(&waiters[i]);
     wf_polling_end(thread);
     return wake;
 }
 
 static long park_until_ready(struct readiness *readiness, bool tried, uint64_t held) {
+    struct wf_thread *thread = readiness->thread;
     for (;; tried = true) {
+        if (tried && !register_all(readiness)) return -EOPNOTSUPP;
         enum wf_wake wake = tried ? sleep_on_all(readiness, held) : WF_WOKEN;
-        bool interrupted = wake == WF_INTERRUPTED && wf_signal_take(readiness->thread);
+        bool interrupted = wake == WF_INTERRUPTED && wf_signal_take(thread);
         for (struct watch *watch = readiness->watches;
              watch < readiness->watches + readiness->count; watch++)
             watch->seen = wf_pollee_events(&watch->file->pollee, watch->direction);
-        held = wf_signals_held(readiness->thread);
-        long result = readiness->try_once(readiness, 0);
-        if (result || wake == WF_TIMED_OUT || interrupted)
-            return result || !interrupted ? result : -EINTR;
+        held = wf_signals_held(thread);
+        long result = wf_is_filtered(thread) ? -ENOSYS : readiness->try_once(readiness, 0);
+        if (result > 0) wf_signals_catch_up(thread);
+        if (interrupted && (!result || wf_is_refusal(result))) return -EINTR;
+        if (result || wake == WF_TIMED_OUT) return result;
     }
 }
 
-/* Returns 0 if the wait goes on, and -EOPNOTSUPP if all that is left of it is for the kernel. */
-static long block_briefly(struct readiness *readiness) {
-    unsigned occupied = 0;
-    for (const struct watch *watch = readiness->watches; occupied < readiness->count;
-         occupied++, watch++)
-        if (!(occupied && watch[-1].fd == watch->fd) &&
-            !wf_descriptor_occupy(wf_descriptor(watch->fd), watch->fd))
-            break;
-    long result = 0;
-    if (occupied && occupied == readiness->count) {
-        int milliseconds = wf_brief_wait_ms(readiness->deadline);
-        result = milliseconds ? readiness->try_once(readiness, milliseconds) : -EOPNOTSUPP;
-    }
-    while (occupied) wf_store(&wf_descriptor(readiness->watches[--occupied].fd)->occupied, false);
-    return result;
-}
-
+/* Returns the call's result, or a refusal. */
 static long wait_for_any(struct readiness *readiness) {
-    struct wf_thread *thread = readiness->thread;
-    uint64_t held = wf_signals_held(thread);
-    long result = readiness->try_once(readiness, 0);
+    uint64_t held = wf_signals_held(readiness->thread);
+    bool briefly = wf_is_event_loop(readiness->thread), tried = !briefly;
+    long result = tried ? readiness->try_once(readiness, 0) : 0;
     if (result) return result;
-    unsigned joined = 0;
-    bool current = join_all(readiness, &joined), complete = joined == readiness->count;
-    if (complete) result = park_until_ready(readiness, current, held);
-    while (joined) wf_file_leave(thread->g.m, readiness->watches[--joined].file);
-    if (result > 0) wf_signals_catch_up(thread);
-    return complete ? result : -EOPNOTSUPP;
+    if (!join_all(readiness, &tried)) return -EOPNOTSUPP;
+    if (briefly && mute_all(readiness))
+        result = wf_outlasts_brief_wait(readiness->timeout.deadline)
+                     ? readiness->try_once(readiness, WF_BRIEF_WAIT_NS)
+                     : -EOPNOTSUPP;
+    return result ? result : park_until_ready(readiness, tried, held);
 }
 
-/* A kick makes a call with no timeout fail, but only after it has found nothing. */
-static long try_call(struct wf_thread *thread, struct wf_call *call, bool blocks) {
-    if (!blocks) {
-        long result = wf_syscall_lending(thread, call);
-        return result == -EINTR ? 0 : result;
-    }
-    long result = in_kernel(thread, call, NULL, WF_NO_DEADLINE);
-    return result == -WF_ERESTARTNOINTR ? -EINTR : result;
-}
-
-/* A lent signal makes a signalfd ready in the program's epoll set, but only to this task. If the
- * poller's M looked at that set first, the kernel would drop the news. */
-static struct wf_file *hide_from_poller(struct wf_thread *thread, int fd) {
-    if (wf_likely(!wf_signals_held(thread)) || wf_known_kind(fd) != WF_FD_EVENTS) return NULL;
-    struct wf_file *file = wf_file_join(thread->g.m, wf_descriptor(fd), fd);
-    if (file) wf_file_mute(file);
-    return file;
-}
-
-static void show_to_poller(struct wf_thread *thread, struct wf_file *file) {
-    if (!file) return;
-    wf_file_register(file, WF_INPUT);
-    wf_file_leave(thread->g.m, file);
-}
-
-static long borrow_mask(struct wf_thread *thread, long *set, long size) {
-    long error = *set ? wf_mask_borrow(thread, (void *)*set, size) : 0;
-    *set = 0;
-    return error;
-}
-
-/* For a call whose sixth argument points at the set's address and size. */
-static long borrow_packed_mask(struct wf_thread *thread, struct wf_call *call) {
-    long mask[2] = {0};
-    if (call->arg[5] && !wf_user_copy(mask, (void *)call->arg[5], sizeof mask)) return -EFAULT;
-    call->arg[5] = 0;
-    return borrow_mask(thread, &mask[0], mask[1]);
-}
-
-/* A handler that is due although the call succeeded still runs under the temporary mask. */
-static long with_mask_restored(struct wf_thread *thread, long result) {
-    if (!thread->delivery->ready) wf_mask_restore(thread);
+/* Ready descriptors come before a signal that the temporary mask lets in. */
+static long in_kernel(struct readiness *readiness) {
+    struct wf_thread *thread = readiness->thread;
+    bool masked = thread->delivery->restore_mask && wf_interrupted(&thread->g) &&
+                  readiness->try_once && !wf_is_filtered(thread);
+    long result = masked ? readiness->try_once(readiness, 0) : 0;
+    if (result && !wf_is_refusal(result)) return result;
+    for (unsigned i = 0; i < readiness->joined; i++) wf_file_block(readiness->watches[i].file);
+    result = wf_timed_forward(thread, *readiness->call, &readiness->timeout);
+    for (unsigned i = 0; i < readiness->joined; i++) wf_file_unblock(readiness->watches[i].file);
     return result;
 }
 
-static long read_timeout(const struct wf_call *call, int index, bool in_milliseconds,
-                         struct wf_deadline *deadline) {
-    int64_t ns = (int)call->arg[index] < 0 ? WF_NEVER : (int)call->arg[index] * WF_MS;
-    long error = in_milliseconds ? 0 : wf_read_time((void *)call->arg[index], &ns);
-    *deadline = ns ? wf_deadline_after(ns) : (struct wf_deadline){0};
-    return error;
-}
-
-static bool may_wait(const struct readiness *readiness) {
-    return readiness->deadline.at && !wf_load(&readiness->thread->g.bound) &&
-           !wf_is_filtered(readiness->thread);
-}
-
-static long run(struct readiness *readiness, void *time_left, bool in_microseconds) {
+static long run(struct readiness *readiness) {
     struct wf_thread *thread = readiness->thread;
-    bool may_park = readiness->count <= MOST_WATCHES;
+    if (readiness->count > MOST_WATCHES) return wf_with_mask_restored(thread, in_kernel(readiness));
     int64_t began = wf_stamp();
-    long result = may_park ? 0 : -EOPNOTSUPP;
-    if (may_park && wf_is_event_loop(thread) && !wf_interrupted(&thread->g))
-        result = block_briefly(readiness);
-    if (!result) result = wait_for_any(readiness);
-    if (result == -EOPNOTSUPP) {
-        /* Ready descriptors come before a signal that the temporary mask lets in. */
-        bool masked =
-            thread->delivery->restore_mask && wf_interrupted(&thread->g) && readiness->try_once;
-        result = masked ? readiness->try_once(readiness, 0) : 0;
-        if (!result)
-            result =
-                in_kernel(thread, readiness->call, readiness->milliseconds, readiness->deadline);
-    } else if (time_left) {
-        struct timespec left = wf_timespec(wf_deadline_left(readiness->deadline));
-        if (in_microseconds) left.tv_nsec /= WF_US;
-        wf_user_copy(time_left, &left, sizeof left);
-    }
-    if (may_park) wf_note_wait(thread, began, result);
-    return with_mask_restored(thread, result);
+    long result = wait_for_any(readiness);
+    wf_timeout_count_down(&readiness->timeout, readiness->call);
+    if (wf_is_refusal(result)) result = in_kernel(readiness);
+    while (readiness->joined)
+        wf_file_leave(&thread->g, readiness->watches[--readiness->joined].file);
+    wf_note_wait(thread, began, result);
+    return wf_with_mask_restored(thread, result);
 }
 
-static void begin(struct readiness *readiness, struct wf_thread *thread, struct wf_call *call) {
+static long begin(struct readiness *readiness, struct wf_thread *thread, struct wf_call *call,
+                  int index, enum wf_timeout_form form) {
     readiness->thread = thread;
     readiness->call = call;
-    readiness->milliseconds = NULL;
+    readiness->timeout.index = index;
+    readiness->timeout.form = form;
     readiness->try_once = NULL;
-    readiness->count = 0;
+    readiness->joined = 0;
+    long error = wf_timeout_read(&readiness->timeout, call);
+    readiness->count = readiness->timeout.deadline.at && wf_may_park(thread) ? 0 : MOST_WATCHES + 1;
+    return error;
 }
 
-static long try_poll(struct readiness *readiness, int milliseconds) {
-    const long *arg = readiness->call->arg;
-    return try_call(readiness->thread, &(struct wf_call){SYS_poll, {arg[0], arg[1], milliseconds}},
-                    milliseconds);
+static long try_call(const struct readiness *readiness, const struct wf_call *call, int64_t ns) {
+    return ns ? wf_timed_block(readiness->thread, *call, &readiness->timeout, ns)
+              : wf_timed_try(readiness->thread, *call, &readiness->timeout);
+}
+
+static long try_poll(struct readiness *readiness, int64_t ns) {
+    return try_call(readiness, readiness->call, ns);
 }
 
 long wf_call_poll(struct wf_thread *thread, struct wf_call *call) {
     struct readiness readiness;
-    begin(&readiness, thread, call);
     bool plain = call->nr == SYS_poll;
-    long error = read_timeout(call, 2, plain, &readiness.deadline);
-    if (error || (!plain && (error = borrow_mask(thread, &call->arg[3], call->arg[4]))))
+    long error =
+        begin(&readiness, thread, call, 2, plain ? WF_IN_MILLISECONDS : WF_IN_TIMESPEC_LEFT);
+    if (error || (!plain && (error = wf_borrow_mask(thread, &call->arg[3], call->arg[4]))))
         return error;
-    if (plain) readiness.milliseconds = &call->arg[2];
-    if (!wf_is_filtered(thread)) readiness.try_once = try_poll;
+    readiness.try_once = try_poll;
 
     unsigned given = (unsigned)call->arg[1];
-    if (!may_wait(&readiness) || given > MOST_WATCHES) readiness.count = MOST_WATCHES + 1;
+    if (given > MOST_WATCHES) readiness.count = MOST_WATCHES + 1;
     struct pollfd entry;
     for (unsigned i = 0; i < given && readiness.count <= MOST_WATCHES; i++) {
         if (!wf_user_copy(&entry, (struct pollfd *)call->arg[0] + i, sizeof entry)) break;
@@ -247,7 +188,7 @@ long wf_call_poll(struct wf_thread *thread, struct wf_call *call) {
         if (entry.fd >= 0 && (!output || entry.events & ~(POLLOUT | POLLWRNORM | POLLWRBAND)))
             add_watch(&readiness, entry.fd, WF_INPUT);
     }
-    return run(&readiness, plain ? NULL : (void *)call->arg[2], false);
+    return run(&readiness);
 }
 
 static size_t set_bytes(const struct wf_call *call) {
@@ -255,40 +196,26 @@ static size_t set_bytes(const struct wf_call *call) {
 }
 
 /* The program's sets change only when the call is over. */
-static long try_select(struct readiness *readiness, int milliseconds) {
+static long try_select(struct readiness *readiness, int64_t ns) {
     const long *arg = readiness->call->arg;
     uint64_t sets[3][SET_WORDS];
-    struct timespec timeout = wf_timespec(milliseconds * WF_MS);
-    struct wf_call call = {SYS_pselect6, {arg[0], 0, 0, 0, (long)&timeout}};
+    struct wf_call call = *readiness->call;
     for (int i = 0; i < 3; i++)
         if (arg[1 + i])
             call.arg[1 + i] = (long)__builtin_memcpy(sets[i], readiness->sets[i], sizeof sets[i]);
-    long result = try_call(readiness->thread, &call, milliseconds);
+    long result = try_call(readiness, &call, ns);
     for (int i = 0; i < 3 && result > 0; i++)
-        if (arg[1 + i] && !wf_user_copy((void *)arg[1 + i], sets[i], set_bytes(readiness->call)))
+        if (arg[1 + i] && !wf_user_copy((void *)arg[1 + i], sets[i], set_bytes(&call)))
             return -EFAULT;
     return result;
 }
 
-static long read_select_arguments(struct readiness *readiness) {
-    struct wf_call *call = readiness->call;
-    if (call->nr == SYS_pselect6) {
-        long error = read_timeout(call, 4, false, &readiness->deadline);
-        return error ? error : borrow_packed_mask(readiness->thread, call);
-    }
-    struct timeval given = {0};
-    if (call->arg[4] && !wf_user_copy(&given, (void *)call->arg[4], sizeof given)) return -EFAULT;
-    struct timespec time = {given.tv_sec + given.tv_usec / 1000000,
-                            given.tv_usec % 1000000 * WF_US};
-    return read_timeout(&(struct wf_call){.arg = {call->arg[4] ? (long)&time : 0}}, 0, false,
-                        &readiness->deadline);
-}
-
 long wf_call_select(struct wf_thread *thread, struct wf_call *call) {
     struct readiness readiness;
-    begin(&readiness, thread, call);
-    long result = read_select_arguments(&readiness);
-    if (result) return result;
+    bool plain = call->nr == SYS_select;
+    long result =
+        begin(&readiness, thread, call, 4, plain ? WF_IN_TIMEVAL_LEFT : WF_IN_TIMESPEC_LEFT);
+    if (result || (!plain && (result = wf_borrow_packed_mask(thread, call)))) return result;
     uint64_t sets[3][SET_WORDS] = {{0}};
     readiness.sets = sets;
     unsigned limit = (unsigned)call->arg[0];
@@ -296,74 +223,18 @@ long wf_call_select(struct wf_thread *thread, struct wf_call *call) {
     for (int i = 0; i < 3 && copied; i++)
         copied =
             !call->arg[1 + i] || wf_user_copy(sets[i], (void *)call->arg[1 + i], set_bytes(call));
-    if (copied) readiness.try_once = try_select;
-    if (!copied || !may_wait(&readiness)) readiness.count = MOST_WATCHES + 1;
+    if (copied)
+        readiness.try_once = try_select;
+    else
+        readiness.count = MOST_WATCHES + 1;
     for (unsigned fd = 0; fd < limit && readiness.count <= MOST_WATCHES; fd++) {
         if ((sets[0][fd / 64] | sets[2][fd / 64]) >> fd % 64 & 1)
             add_watch(&readiness, (int)fd, WF_INPUT);
         if (sets[1][fd / 64] >> fd % 64 & 1) add_watch(&readiness, (int)fd, WF_OUTPUT);
     }
-    result = run(&readiness, (void *)call->arg[4], call->nr == SYS_select);
+    result = run(&readiness);
     for (int i = 0; i < 3 && copied && !result; i++)
         if (call->arg[1 + i])
             wf_user_copy((void *)call->arg[1 + i], (uint64_t[SET_WORDS]){0}, set_bytes(call));
     return result;
-}
-
-static long try_epoll(struct wf_attempt *attempt, int fd) {
-    const long *arg = attempt->call->arg;
-    struct wf_file *hidden = hide_from_poller(attempt->thread, fd);
-    long result = try_call(attempt->thread,
-                           &(struct wf_call){SYS_epoll_wait, {fd, arg[1], arg[2], 0}}, false);
-    show_to_poller(attempt->thread, hidden);
-    return result ? result : -EAGAIN;
-}
-
-/* As block_briefly, but -EAGAIN means that the wait goes on. */
-static long epoll_briefly(struct wf_attempt *attempt) {
-    struct wf_call call = *attempt->call;
-    if (!wf_is_event_loop(attempt->thread) || wf_interrupted(&attempt->thread->g) ||
-        !wf_descriptor_occupy(attempt->descriptor, (int)call.arg[0]))
-        return -EAGAIN;
-    call.nr = SYS_epoll_wait;
-    call.arg[3] = wf_brief_wait_ms(attempt->deadline);
-    long result = call.arg[3] ? try_call(attempt->thread, &call, true) : -EOPNOTSUPP;
-    wf_store(&attempt->descriptor->occupied, false);
-    return result ? result : -EAGAIN;
-}
-
-long wf_call_epoll_wait(struct wf_thread *thread, struct wf_call *call) {
-    int fd = (int)call->arg[0];
-    struct wf_attempt attempt = {thread,
-                                 call,
-                                 wf_descriptor(fd),
-                                 try_epoll,
-                                 WF_INPUT,
-                                 .sees_signals = true,
-                                 .has_deadline = true};
-    long result = read_timeout(call, 3, call->nr != SYS_epoll_pwait2, &attempt.deadline);
-    if (result ||
-        (call->nr != SYS_epoll_wait && (result = borrow_mask(thread, &call->arg[4], call->arg[5]))))
-        return result;
-    bool parks = attempt.deadline.at && wf_may_park(thread, attempt.descriptor) &&
-                 wf_kind_of(attempt.descriptor, fd) == WF_FD_EVENTS;
-    int64_t began = wf_stamp();
-    result = parks ? epoll_briefly(&attempt) : -EOPNOTSUPP;
-    if (result == -EAGAIN) result = wf_attempt_run(&attempt);
-    if (result == -EOPNOTSUPP) {
-        if (call->nr == SYS_epoll_pwait2 && call->arg[3] && !wf_is_filtered(thread))
-            call->nr = SYS_epoll_wait, call->arg[3] = attempt.deadline.at != 0;
-        struct wf_file *hidden = attempt.deadline.at ? NULL : hide_from_poller(thread, fd);
-        result = in_kernel(thread, call, call->nr == SYS_epoll_pwait2 ? NULL : &call->arg[3],
-                           attempt.deadline);
-        show_to_poller(thread, hidden);
-    }
-    if (parks) wf_note_wait(thread, began, result);
-    return with_mask_restored(thread, result == -EAGAIN ? 0 : result);
-}
-
-long wf_call_io_pgetevents(struct wf_thread *thread, struct wf_call *call) {
-    long error = borrow_packed_mask(thread, call);
-    return error ? error
-                 : with_mask_restored(thread, in_kernel(thread, call, NULL, WF_NO_DEADLINE));
 }

@@ -19,9 +19,7 @@ int64_t wf_relay_await(struct wf_g *g, struct wf_descriptor *pipe, int fd) {
     struct relay *relay = relay_of(pipe);
     if (relay && wf_load(&relay->unread)) return 0;
     if (!relay || !wf_load(&relay->prompt)) return wf_stamp();
-    const struct wf_file *file = wf_load(&pipe->file); /* or each write would wake the poller */
-    if (file && wf_load(&file->pollee.registered) && wf_descriptor_occupy(pipe, fd))
-        wf_store(&pipe->occupied, false);
+    wf_descriptor_mute(g, pipe, fd); /* or each write would wake the poller */
     if (wf_wait_while(g, &relay->unread, 0, wf_deadline_after(LONGEST_DELAY_NS)) != WF_WOKEN)
         wf_store(&relay->prompt, false);
     return 0;

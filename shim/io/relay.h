@@ -7,7 +7,7 @@
 #ifndef WF_IO_RELAY_H
 #define WF_IO_RELAY_H
 
-#include "shim/io/descriptor.h"
+#include "shim/io/file.h"
 
 /* Before and after a read. The second takes what the first returned. */
 int64_t wf_relay_await(struct wf_g *g, struct wf_descriptor *pipe, int fd);

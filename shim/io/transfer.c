@@ -1,128 +1,123 @@
-/* Reads and writes of every form, and accept. */
-#include "shim/io/attempt.h"
+/* Reads and writes of every form. */
+#include "shim/io/transfer.h"
+
+#include "shim/io/options.h"
 #include "shim/io/procfs.h"
 #include "shim/io/relay.h"
 
-#include <poll.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 
-#define LARGEST_TRANSFER 0x7ffff000UL
-#define NEVER_PARKED_FLAGS (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY)
+/* The flags that mean the same to a try as to the blocking call. */
+#define PARKED_INPUT_FLAGS (MSG_PEEK | MSG_WAITALL | MSG_TRUNC | MSG_CMSG_CLOEXEC | MSG_NOSIGNAL)
+#define PARKED_OUTPUT_FLAGS (MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM)
 
-struct transfer {
-    struct wf_attempt attempt;
-    bool is_socket;
-    bool whole; /* it goes on until every byte has been moved */
-    int flags;  /* the program's MSG_ flags */
-    size_t done;
-    struct iovec one; /* the only piece, for the calls that take a plain buffer */
-    const struct iovec *pieces;
-    size_t count, offset; /* the pieces that are left, and how far the first has got */
-};
+/* Pipes and Unix sockets take this much whole or not at all, and TCP nearly always does. */
+#define SMALL_WRITE 2048
+
+static struct wf_transfer *transfer_of(struct wf_attempt *attempt) {
+    return wf_container(attempt, struct wf_transfer, attempt);
+}
 
 /* The call as the program made it, but without blocking. */
-static long try_start(struct transfer *transfer, int fd) {
-    struct wf_call call = *transfer->attempt.call;
+static long try_start(struct wf_transfer *transfer, int fd) {
+    struct wf_attempt *attempt = &transfer->attempt;
+    struct wf_call call = *attempt->call;
     long *arg = call.arg;
-    bool input = transfer->attempt.direction == WF_INPUT;
+    bool input = attempt->direction == WF_INPUT;
     arg[0] = fd;
     if (call.nr == SYS_recvfrom || call.nr == SYS_sendto)
         arg[3] |= MSG_DONTWAIT;
     else if (call.nr == SYS_recvmsg || call.nr == SYS_sendmsg)
         arg[2] |= MSG_DONTWAIT;
-    else if (transfer->is_socket && transfer->pieces == &transfer->one)
+    else if (wf_is_socket(attempt->kind) && transfer->pieces == &transfer->one)
         call =
             (struct wf_call){input ? SYS_recvfrom : SYS_sendto, {fd, arg[1], arg[2], MSG_DONTWAIT}};
     else
         call = (struct wf_call){
             input ? SYS_preadv2 : SYS_pwritev2,
             {fd, (long)transfer->pieces, (long)transfer->count, -1, 0, RWF_NOWAIT}};
-    struct wf_thread *thread = transfer->attempt.thread;
-    return transfer->attempt.sees_signals ? wf_syscall_lending(thread, &call)
-                                          : wf_kernel_try(&thread->g, &call);
+    long result = attempt->sees_signals ? wf_syscall_lending(attempt->thread, &call)
+                                        : wf_kernel_try(&attempt->thread->g, &call);
+    /* A send that starts TCP Fast Open would have waited for the connection. */
+    return result == -EINPROGRESS ? -EOPNOTSUPP : result;
 }
 
-/* The call for what is left after a short transfer. *first is storage for it. */
-static struct wf_call rest_of(const struct transfer *transfer, int fd, bool blocking,
-                              struct iovec *first, struct msghdr *message) {
-    *message =
-        (struct msghdr){.msg_iov = (struct iovec *)transfer->pieces, .msg_iovlen = transfer->count};
-    if (transfer->offset && wf_user_copy(first, transfer->pieces, sizeof *first)) {
-        *first = (struct iovec){(char *)first->iov_base + transfer->offset,
-                                first->iov_len - transfer->offset};
-        *message = (struct msghdr){.msg_iov = first, .msg_iovlen = 1};
-    }
-    if (!transfer->is_socket)
-        return (struct wf_call){SYS_pwritev2,
-                                {fd, (long)message->msg_iov, (long)message->msg_iovlen, -1, 0,
-                                 blocking ? 0 : RWF_NOWAIT}};
-    return (struct wf_call){
-        transfer->attempt.direction == WF_INPUT ? SYS_recvmsg : SYS_sendmsg,
-        {fd, (long)message, transfer->flags | MSG_NOSIGNAL | (blocking ? 0 : MSG_DONTWAIT)}};
+/* Only recvmsg shows that a receive has met descriptors, with which it ends. */
+static long receive_on_unix_stream(struct wf_transfer *transfer, int fd) {
+    if (transfer->done || transfer->form != SYS_recvmsg) return wf_remainder_try(transfer, fd);
+    long result = try_start(transfer, fd);
+    uint32_t flags;
+    if (result > 0 &&
+        wf_user_load32(&((struct msghdr *)transfer->attempt.call->arg[1])->msg_flags, &flags))
+        transfer->whole = !wf_dropped_descriptors(fd, (int)flags);
+    return result;
 }
 
-/* Counts `moved` more bytes. Returns whether any are left. */
-static bool advance(struct transfer *transfer, size_t moved) {
-    transfer->done += moved;
-    transfer->offset += moved;
-    for (uint64_t length; transfer->count && wf_user_load64(&transfer->pieces->iov_len, &length);
-         transfer->count--, transfer->pieces++) {
-        if (transfer->offset < length) return transfer->done < LARGEST_TRANSFER;
-        transfer->offset -= length;
-    }
-    return false;
+/* A send that has waited raises no SIGPIPE, and takes the pending error. */
+static long try_unix_stream(struct wf_transfer *transfer, int fd) {
+    if (transfer->attempt.direction == WF_INPUT) return receive_on_unix_stream(transfer, fd);
+    if (!transfer->done && !transfer->attempt.waited) return try_start(transfer, fd);
+    long result = wf_remainder_try(transfer, fd);
+    int error = result == -EPIPE ? wf_socket_option(fd, SOL_SOCKET, SO_ERROR) : 0;
+    return error ? -error : result;
 }
 
+/* Only a G that has joined the file goes on after part of the data. */
 static long try_transfer(struct wf_attempt *attempt, int fd) {
-    struct transfer *transfer = wf_container(attempt, struct transfer, attempt);
+    struct wf_transfer *transfer = transfer_of(attempt);
     for (;;) {
-        struct iovec first;
-        struct msghdr message;
-        long result;
-        if (wf_likely(!transfer->done)) {
-            result = try_start(transfer, fd);
-        } else {
-            struct wf_call rest = rest_of(transfer, fd, false, &first, &message);
-            result = wf_kernel_try(&attempt->thread->g, &rest);
+        long result = transfer->whole && attempt->kind == WF_FD_UNIX_STREAM
+                          ? try_unix_stream(transfer, fd)
+                      : wf_likely(!transfer->done) ? try_start(transfer, fd)
+                                                   : wf_remainder_try(transfer, fd);
+        if (wf_unlikely(result < 0)) {
+            if (result == -EOPNOTSUPP && !wf_is_socket(attempt->kind))
+                wf_store(&attempt->descriptor->unpollable, true);
+            wf_after_write_error(attempt->thread, result);
+            return result;
         }
-        if (result <= 0 || !transfer->whole || !advance(transfer, (size_t)result)) return result;
+        if (!result || !(transfer->whole || transfer->done)) return result;
+        if (!wf_transfer_advance(transfer, (size_t)result) || !transfer->whole) return result;
+        if (!attempt->file) return -EAGAIN;
     }
 }
 
 /* False for a call that is better left to the kernel. */
-static bool describe(struct transfer *transfer, const struct wf_call *call, enum wf_kind kind) {
-    const long *arg = call->arg;
-    bool input = transfer->attempt.direction == WF_INPUT, has_control = false;
+static bool describe(struct wf_transfer *transfer, const long *arg) {
+    struct wf_attempt *attempt = &transfer->attempt;
+    bool input = attempt->direction == WF_INPUT, has_extras = false;
     transfer->one = (struct iovec){(void *)arg[1], (size_t)arg[2]};
     transfer->pieces = &transfer->one;
     transfer->count = 1;
-    if (call->nr == SYS_readv || call->nr == SYS_writev) {
+    if (transfer->form == SYS_readv || transfer->form == SYS_writev) {
         transfer->pieces = (void *)arg[1];
         transfer->count = (size_t)arg[2];
-    } else if (call->nr == SYS_recvmsg || call->nr == SYS_sendmsg) {
+    } else if (transfer->form == SYS_recvmsg || transfer->form == SYS_sendmsg) {
         struct msghdr message;
         if (!wf_user_copy(&message, (void *)arg[1], sizeof message)) return false;
         transfer->pieces = message.msg_iov;
         transfer->count = message.msg_iovlen;
         transfer->flags = (int)arg[2];
-        has_control = message.msg_controllen;
-    } else if (call->nr == SYS_recvfrom || call->nr == SYS_sendto) {
+        has_extras = message.msg_controllen;
+    } else if (transfer->form == SYS_recvfrom || transfer->form == SYS_sendto) {
         transfer->flags = (int)arg[3];
+        has_extras = arg[4] && attempt->kind == WF_FD_UNIX_STREAM;
     } else if (!arg[2]) {
         return false;
     }
-    transfer->whole = !input || (kind == WF_FD_STREAM && transfer->flags & MSG_WAITALL);
-    if (transfer->flags & NEVER_PARKED_FLAGS) return false;
-    /* The poller does not tell when a datagram's receiver has room. */
-    if (!input) return kind == WF_FD_STREAM || kind == WF_FD_PIPE;
-    return !transfer->whole || !(has_control || transfer->flags & MSG_PEEK);
+    if (transfer->flags & ~(input ? PARKED_INPUT_FLAGS : PARKED_OUTPUT_FLAGS)) return false;
+    transfer->whole = !input || (wf_is_stream(attempt->kind) && transfer->flags & MSG_WAITALL);
+    attempt->joins_first =
+        transfer->whole && (input || transfer->pieces != &transfer->one || arg[2] > SMALL_WRITE);
+    /* Control messages and addresses belong to the whole call, and a peek would start from the
+     * front again. */
+    return !transfer->whole || !(has_extras || transfer->flags & MSG_PEEK);
 }
 
 static long in_kernel(struct wf_thread *thread, struct wf_call *call, enum wf_kind kind,
                       bool input) {
     long result;
-    if (kind == WF_FD_EVENTS && input) {
+    if ((kind == WF_FD_SIGNALS || kind == WF_FD_ANONYMOUS) && input) {
         for (bool done = false; !done; wf_polling_end(thread)) {
             wf_polling_begin(thread, 0);
             done = wf_forward_lending(thread, call, false, &result);
@@ -137,32 +132,33 @@ static long in_kernel(struct wf_thread *thread, struct wf_call *call, enum wf_ki
     return result;
 }
 
-static long finish_in_kernel(struct transfer *transfer) {
-    long result;
-    do {
-        struct iovec first;
-        struct msghdr message;
-        struct wf_call rest =
-            rest_of(transfer, (int)transfer->attempt.call->arg[0], true, &first, &message);
-        result = wf_forward_slow(transfer->attempt.thread, &rest);
-    } while (result > 0 && advance(transfer, (size_t)result));
-    return (long)transfer->done;
+static long finish_in_kernel(struct wf_attempt *attempt, int fd) {
+    struct wf_transfer *transfer = transfer_of(attempt);
+    if (transfer->done) {
+        wf_remainder_finish(transfer, fd);
+        return (long)transfer->done;
+    }
+    struct wf_call call = *attempt->call;
+    call.arg[0] = fd;
+    return in_kernel(attempt->thread, &call, attempt->kind, attempt->direction == WF_INPUT);
 }
 
-static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call *call,
+static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call *call, long form,
                                         struct wf_descriptor *descriptor, enum wf_kind kind,
                                         bool input) {
-    struct transfer transfer;
+    struct wf_transfer transfer;
     transfer.attempt = (struct wf_attempt){thread,
                                            call,
                                            descriptor,
                                            try_transfer,
+                                           finish_in_kernel,
+                                           kind,
                                            input ? WF_INPUT : WF_OUTPUT,
-                                           .sees_signals = kind == WF_FD_EVENTS};
-    transfer.is_socket = kind <= WF_FD_MESSAGES;
+                                           .sees_signals = kind == WF_FD_SIGNALS};
+    transfer.form = form;
     transfer.flags = 0;
     transfer.done = transfer.offset = 0;
-    if (!describe(&transfer, call, kind)) return in_kernel(thread, call, kind, input);
+    if (!describe(&transfer, call->arg)) return in_kernel(thread, call, kind, input);
     bool relays = kind == WF_FD_PIPE;
     int64_t began = relays && input ? wf_relay_await(&thread->g, descriptor, (int)call->arg[0]) : 0;
     long result = wf_attempt_run(&transfer.attempt);
@@ -170,21 +166,30 @@ static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call
         wf_relay_read(descriptor, result, began);
     else if (relays)
         wf_relay_written(thread->g.m, descriptor, (long)transfer.done);
-    if (wf_unlikely(result == -EOPNOTSUPP || (result == -ENOTSOCK && transfer.is_socket))) {
-        if (result == -ENOTSOCK)
-            wf_descriptor_closed((int)call->arg[0]);
-        else if (!transfer.is_socket)
-            wf_store(&descriptor->unpollable, true);
-        return transfer.done ? finish_in_kernel(&transfer) : in_kernel(thread, call, kind, input);
+    if (wf_unlikely(result == -ENOTSOCK && wf_is_socket(kind))) { /* closed without notice */
+        wf_descriptor_demote(descriptor, kind, WF_FD_ANONYMOUS);
+        return wf_forward(thread, call);
     }
-    if (wf_unlikely(result < 0)) wf_after_write_error(thread, result);
     return transfer.done ? (long)transfer.done : result;
 }
 
-static void note_passed_files(const struct wf_call *call) {
-    uint64_t control;
-    if (wf_user_load64(&((struct msghdr *)call->arg[1])->msg_controllen, &control) && control)
-        wf_descriptors_shared();
+static void share_passed_files(const struct wf_thread *thread, const struct msghdr *given) {
+    struct msghdr message;
+    struct cmsghdr header;
+    if (!wf_user_copy(&message, given, sizeof message)) return;
+    for (size_t at = 0; at + sizeof header <= message.msg_controllen;
+         at += CMSG_ALIGN(header.cmsg_len)) {
+        const char *start = (char *)message.msg_control + at;
+        if (!wf_user_copy(&header, start, sizeof header) || header.cmsg_len < sizeof header ||
+            header.cmsg_len > message.msg_controllen - at)
+            return;
+        if (header.cmsg_level != SOL_SOCKET || header.cmsg_type != SCM_RIGHTS) continue;
+        if (!wf_shares_table(thread)) wf_descriptors_shared();
+        uint32_t fd;
+        for (size_t i = sizeof header;
+             i + sizeof fd <= header.cmsg_len && wf_user_load32(start + i, &fd); i += sizeof fd)
+            if (wf_descriptor_find((int)fd)) wf_descriptor_shared(wf_descriptor_find((int)fd));
+    }
 }
 
 /* A read after a write on one socket is for the peer's answer, and would block natively. But the
@@ -197,45 +202,60 @@ static inline void take_turns(struct wf_thread *thread, int fd) {
     wf_take_turns(&thread->g);
 }
 
-long wf_call_transfer(struct wf_thread *thread, struct wf_call *call) {
-    int fd = (int)call->arg[0];
-    bool input = call->nr == SYS_read || call->nr == SYS_readv || call->nr == SYS_recvfrom ||
-                 call->nr == SYS_recvmsg;
+/* A kept error comes in place of the end of the stream, unless the call asked for nothing. */
+static WF_NOINLINE long at_end_of_stream(struct wf_thread *thread, const struct wf_call *call,
+                                         struct wf_descriptor *descriptor) {
+    bool is_empty = call->nr != SYS_recvmsg && !call->arg[2];
+    return is_empty ? 0 : -wf_take_kept_error(&thread->g, descriptor);
+}
+
+static long transfer(struct wf_thread *thread, struct wf_call *call, long form) {
+    int fd = (int)call->arg[0], error;
+    bool input =
+        form == SYS_read || form == SYS_readv || form == SYS_recvfrom || form == SYS_recvmsg;
+    if (wf_unlikely(form == SYS_sendmsg)) share_passed_files(thread, (void *)call->arg[1]);
     if (wf_unlikely(wf_is_filtered(thread))) return wf_forward(thread, call);
-    if (wf_unlikely(call->nr == SYS_sendmsg)) note_passed_files(call);
     if (input) take_turns(thread, fd);
-    struct wf_descriptor *descriptor = wf_descriptor(fd);
-    enum wf_kind kind = wf_kind_of(descriptor, fd);
-    if (kind <= WF_FD_MESSAGES && !input) {
-        thread->g.m->sent_on = fd;
-        thread->g.m->sent_in_run = thread->g.m->count.switches + 1;
-    }
+    struct wf_descriptor *descriptor = wf_descriptor_for(thread, fd);
+    enum wf_kind kind = wf_kind_of(thread, descriptor, fd);
     if (kind == WF_FD_DIRECT) return wf_forward(thread, call);
     if (kind == WF_FD_TERMINAL) return wf_forward_terminal(thread, call);
     if (kind == WF_FD_HIDDEN) return -EBADF;
-    if (kind > WF_FD_HIDDEN) return wf_procfs_transfer(thread, call, descriptor);
-    if (!wf_may_park(thread, descriptor) || wf_load(&descriptor->nonblocking) ||
-        wf_load(&descriptor->unpollable))
-        return in_kernel(thread, call, kind, input);
-    return transfer_polled(thread, call, descriptor, kind, input);
+    if (kind > WF_FD_HIDDEN)
+        return wf_procfs_transfer(thread, &(struct wf_call){form, {fd, call->arg[1], call->arg[2]}},
+                                  descriptor);
+    if (!descriptor) return in_kernel(thread, call, kind, input);
+    if (wf_is_socket(kind) && !input) {
+        if (wf_unlikely(wf_load(&descriptor->kept_error)) &&
+            (error = wf_take_kept_error(&thread->g, descriptor)))
+            return -error;
+        thread->g.m->sent_on = fd;
+        thread->g.m->sent_in_run = thread->g.m->count.switches + 1;
+    }
+    bool parks = wf_kind_allows(kind, input ? WF_USE_READ : WF_USE_WRITE) && wf_may_park(thread) &&
+                 !wf_seems_nonblocking(descriptor) && !wf_load(&descriptor->unpollable);
+    long result = parks ? transfer_polled(thread, call, form, descriptor, kind, input)
+                        : in_kernel(thread, call, kind, input);
+    return wf_unlikely(!result) && input && kind == WF_FD_TCP
+               ? at_end_of_stream(thread, call, descriptor)
+               : result;
+}
+
+long wf_call_transfer(struct wf_thread *thread, struct wf_call *call) {
+    return transfer(thread, call, call->nr);
 }
 
 /* preadv2 and pwritev2, which at the current position and without flags are readv and writev. */
 long wf_call_transfer_at(struct wf_thread *thread, struct wf_call *call) {
-    if (call->arg[3] != -1 || (int)call->arg[5] || wf_is_filtered(thread))
-        return wf_forward(thread, call);
-    call->nr = call->nr == SYS_preadv2 ? SYS_readv : SYS_writev;
-    return wf_call_transfer(thread, call);
+    if (call->arg[3] != -1 || (int)call->arg[5]) return wf_forward(thread, call);
+    return transfer(thread, call, call->nr == SYS_preadv2 ? SYS_readv : SYS_writev);
 }
 
 long wf_call_sendmmsg(struct wf_thread *thread, struct wf_call *call) {
-    wf_descriptors_shared();
+    const struct mmsghdr *messages = (void *)call->arg[1];
+    for (unsigned i = 0; i < (unsigned)call->arg[2] && i < UIO_MAXIOV; i++)
+        share_passed_files(thread, &messages[i].msg_hdr);
     return wf_forward(thread, call);
-}
-
-static long run_or_forward(struct wf_attempt *attempt) {
-    long result = wf_attempt_run(attempt);
-    return result == -EOPNOTSUPP ? wf_forward(attempt->thread, attempt->call) : result;
 }
 
 static long try_recvmmsg(struct wf_attempt *attempt, int fd) {
@@ -247,49 +267,14 @@ static long try_recvmmsg(struct wf_attempt *attempt, int fd) {
 
 long wf_call_recvmmsg(struct wf_thread *thread, struct wf_call *call) {
     int fd = (int)call->arg[0], flags = (int)call->arg[3];
-    struct wf_descriptor *descriptor = wf_descriptor(fd);
     bool waits_once = (flags & MSG_WAITFORONE || (unsigned)call->arg[2] == 1) && !call->arg[4];
-    if (!waits_once || flags & NEVER_PARKED_FLAGS || !wf_may_park(thread, descriptor) ||
-        wf_kind_of(descriptor, fd) != WF_FD_MESSAGES || wf_load(&descriptor->nonblocking))
+    if (!waits_once || flags & ~(PARKED_INPUT_FLAGS | MSG_WAITFORONE) || !wf_may_park(thread))
         return wf_forward(thread, call);
-    return run_or_forward(
-        &(struct wf_attempt){thread, call, descriptor, try_recvmmsg, .direction = WF_INPUT});
-}
-
-/* accept has no way not to block. So one G at a time looks for a connection and then takes it;
- * only another process can get in between. */
-static long try_accept(struct wf_attempt *attempt, int fd) {
-    if (wf_swap(&attempt->descriptor->accepting, true)) return -EAGAIN;
-    long result = -EAGAIN;
-    if (wf_sys(poll, &((struct pollfd){fd, POLLIN, 0}), 1, 0) > 0) {
-        struct wf_call call = *attempt->call;
-        call.arg[0] = fd;
-        wf_attempt_unpin(attempt);
-        result = wf_forward(attempt->thread, &call);
-    }
-    wf_store_fenced(&attempt->descriptor->accepting, false);
-    return result;
-}
-
-static bool waits_for_connections(struct wf_descriptor *descriptor, int fd) {
-    int listens = wf_load(&descriptor->listens);
-    if (!listens)
-        wf_sys(getsockopt, fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
-    if (listens) wf_store(&descriptor->listens, true);
-    return listens && !wf_load(&descriptor->nonblocking) &&
-           wf_descriptor_blocks(descriptor, fd, WF_INPUT, &(int64_t){0});
-}
-
-long wf_call_accept(struct wf_thread *thread, struct wf_call *call) {
-    int fd = (int)call->arg[0];
     struct wf_descriptor *descriptor = wf_descriptor(fd);
-    if (!wf_may_park(thread, descriptor)) return wf_forward(thread, call);
-    enum wf_kind kind = wf_kind_of(descriptor, fd);
-    long result = kind <= WF_FD_MESSAGES && waits_for_connections(descriptor, fd)
-                      ? run_or_forward(&(struct wf_attempt){thread, call, descriptor, try_accept,
-                                                            WF_INPUT, .always_pass = true})
-                      : wf_forward(thread, call);
-    if (result >= 0)
-        wf_descriptor_created((int)result, kind <= WF_FD_MESSAGES ? kind : WF_FD_UNKNOWN);
-    return result;
+    enum wf_kind kind = wf_kind_of(thread, descriptor, fd);
+    if (!descriptor || (kind != WF_FD_DATAGRAM && kind != WF_FD_UNIX_SEQPACKET) ||
+        wf_seems_nonblocking(descriptor))
+        return wf_forward(thread, call);
+    return wf_attempt_run(&(struct wf_attempt){thread, call, descriptor, try_recvmmsg,
+                                               wf_attempt_forward, kind, .direction = WF_INPUT});
 }
