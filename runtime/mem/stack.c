@@ -283,13 +283,13 @@ bool wf_stack_mark_guard(struct wf_stack *stack, size_t size) {
 }
 
 static void begin_counting(struct wf_stack *stack) {
-    stack->first_count = wf_load(&wf_faults.count);
-    stack->first_surplus = wf_load(&wf_faults.surplus);
+    stack->first_count = wf_faults_seen();
+    stack->first_surplus = wf_faults_surplus();
 }
 
 static void end_counting(struct wf_stack *stack) {
     wf_faults_count();
-    uint32_t faults = wf_load(&wf_faults.count) - stack->first_count;
+    uint32_t faults = wf_faults_seen() - stack->first_count;
     stack->left_pages = (uint32_t)wf_min((int64_t)stack->left_pages + faults, UINT32_MAX);
 }
 
@@ -312,7 +312,7 @@ void wf_stack_trim(struct wf_stack *stack, char *end, bool brief) {
     stack->trim = end;
     if (!brief) {
         end_counting(stack);
-        if ((int32_t)(wf_load(&wf_faults.surplus) - stack->first_surplus) > WF_FEW_FAULTS)
+        if ((int32_t)(wf_faults_surplus() - stack->first_surplus) > WF_FEW_FAULTS)
             release_below(stack, end);
     }
     note_idle(stack);

@@ -8,7 +8,7 @@
 
 enum { LIMIT_KIB = 8192, STACK_KIB = 64, SLACK_KIB = 256, THREADS = 20, PAGE = 4096 };
 enum { AFTER_THREADS = 8, IN_CHILD = 16, FLAGS = MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT };
-static long own_kib; /* what the program had mapped at first */
+static long own_kib, weft_kib; /* mapped by the program, and by the loader for weft */
 static sem_t started;
 static char *latest_stack;
 
@@ -37,17 +37,19 @@ static void expect_locked(const void *address, int flags, int by) {
         CHECK(mapping.resident_kib << 10 == mapping.end - mapping.start, "it is not resident");
 }
 
-/* Libraries that the program does not link take no room from it. */
-static long linked_kib(void) {
-    static char text[1 << 16];
-    long total = 0;
+/* The libraries that weft brings in, with the zeroed data that follows them, are not its own. */
+static void measure_mappings(void) {
+    char line[4096];
+    int was_library = 0;
     FILE *maps = fopen("/proc/self/maps", "r");
-    for (unsigned long start, end; fgets(text, sizeof text, maps);)
-        if (sscanf(text, "%lx-%lx", &start, &end) == 2 && !strstr(text, "libweft") &&
-            !strstr(text, "libZy"))
-            total += (long)(end - start) >> 10;
+    for (unsigned long start, end; fgets(line, sizeof line, maps);) {
+        int is_weft = strstr(line, "/libweft") != NULL;
+        int counts = !is_weft && !strstr(line, "/libZy") && !(was_library && !strchr(line, '/'));
+        if (sscanf(line, "%lx-%lx", &start, &end) == 2)
+            *(counts ? &own_kib : &weft_kib) += (long)(end - start) >> 10;
+        was_library = is_weft;
+    }
     fclose(maps);
-    return total;
 }
 
 static void lock_and_fill(long flags) {
@@ -85,8 +87,8 @@ static void privileged(long unused) {
     MUST(mlockall(MCL_CURRENT | MCL_FUTURE));
     for (int i = 0; i < 10 * THREADS; i++) add_thread();
     expect_locked(latest_stack, MCL_FUTURE, MCL_FUTURE);
-    long extra = memory_kib("\nVmRSS:") - own_kib;
-    CHECK(extra < 3000, "%ld KiB are resident beyond the program's own", extra);
+    long extra = memory_kib("\nVmRSS:") - own_kib - weft_kib;
+    CHECK(extra < 2000, "%ld KiB are resident beyond the program's own", extra);
     MUST(mlockall(MCL_CURRENT));
     expect_locked(map_kib(STACK_KIB), MCL_CURRENT, MCL_FUTURE);
 }
@@ -95,7 +97,7 @@ int main(void) {
     struct rlimit limit;
     MUST(getrlimit(RLIMIT_MEMLOCK, &limit));
     if (limit.rlim_max < LIMIT_KIB << 10) skip("RLIMIT_MEMLOCK is below 8 MiB");
-    own_kib = linked_kib();
+    measure_mappings();
     for (int flags = 1; flags <= FLAGS; flags++) {
         int whens[] = {0, AFTER_THREADS, AFTER_THREADS | IN_CHILD};
         for (int i = 0; i < COUNT(whens) && flags != MCL_ONFAULT; i++) {
