@@ -86,7 +86,7 @@ static WF_NOINLINE long receive_after_shutdown(struct wf_attempt *attempt) {
     return result == -EAGAIN && entry.revents & POLLRDHUP ? 0 : result;
 }
 
-static long try_pinned(struct wf_attempt *attempt, struct waiting *waiting) {
+static inline long try_pinned(struct wf_attempt *attempt, struct waiting *waiting) {
     waiting->seen = wf_pollee_events(&attempt->file->pollee, attempt->direction);
     waiting->held = wf_signals_held(attempt->thread);
     attempt->progressed = false;
@@ -118,7 +118,7 @@ static long try_until_done(struct wf_attempt *attempt, struct waiting *waiting, 
 }
 
 static WF_NOINLINE long join_and_wait(struct wf_attempt *attempt, uint32_t generation,
-                                      const struct wf_file *sampled, struct waiting *waiting) {
+                                      const struct wf_file *sampled, uint32_t seen, uint64_t held) {
     struct wf_thread *thread = attempt->thread;
     struct wf_descriptor *descriptor = attempt->descriptor;
     int fd = (int)attempt->call->arg[0];
@@ -128,7 +128,8 @@ static WF_NOINLINE long join_and_wait(struct wf_attempt *attempt, uint32_t gener
         return lost ? -EBADF : attempt->in_kernel(attempt, fd);
     }
     attempt->file = file;
-    long result = try_until_done(attempt, waiting, file == sampled && !attempt->begun);
+    long result = try_until_done(attempt, &(struct waiting){.seen = seen, .held = held},
+                                 file == sampled && !attempt->begun);
     if (wf_file_has_others(file, 1)) wf_pollee_pass(thread->g.m, &file->pollee, attempt->direction);
     if (wf_is_refusal(result)) result = wf_attempt_block(attempt, attempt->in_kernel);
     wf_file_leave(&thread->g, file);
@@ -144,9 +145,9 @@ long wf_attempt_run(struct wf_attempt *attempt) {
     if (wf_unlikely(wf_load(&descriptor->kind) != attempt->kind))
         return attempt->in_kernel(attempt, fd);
     struct wf_file *sampled = attempt->joins_first ? NULL : wf_load_acquire(&descriptor->file);
-    struct waiting waiting = {sampled ? wf_pollee_events(&sampled->pollee, attempt->direction) : 0,
-                              wf_signals_held(attempt->thread), false, 0};
+    uint32_t seen = sampled ? wf_pollee_events(&sampled->pollee, attempt->direction) : 0;
+    uint64_t held = wf_signals_held(attempt->thread);
     long result = attempt->joins_first ? -EAGAIN : attempt->try_once(attempt, fd);
-    if (result == -EAGAIN) return join_and_wait(attempt, generation, sampled, &waiting);
+    if (result == -EAGAIN) return join_and_wait(attempt, generation, sampled, seen, held);
     return wf_is_refusal(result) ? attempt->in_kernel(attempt, fd) : result;
 }

@@ -15,6 +15,8 @@ static int64_t ask_timeout(int fd, enum wf_kind kind, enum wf_direction directio
     long flags = wf_sys(fcntl, fd, F_GETFL);
     if (flags < 0) return -EOPNOTSUPP;
     if (flags & O_NONBLOCK) return -EAGAIN;
+    /* Data raises SIGIO unless a task is blocked on the socket. */
+    if (flags & O_ASYNC && wf_is_socket(kind)) return -EOPNOTSUPP;
     struct timeval limit = {0};
     if (wf_is_socket(kind) &&
         wf_sys(getsockopt, fd, SOL_SOCKET, direction == WF_INPUT ? SO_RCVTIMEO : SO_SNDTIMEO,

@@ -7,8 +7,8 @@
 
 #include "shim/io/descriptor.h"
 
-/* read or write on a descriptor of one of the /proc kinds. */
-long wf_procfs_transfer(struct wf_thread *thread, struct wf_call *call,
+/* read or write on a descriptor of one of the /proc kinds. `form` is as in transfer.h. */
+long wf_procfs_transfer(struct wf_thread *thread, struct wf_call *call, long form,
                         struct wf_descriptor *descriptor);
 
 #endif

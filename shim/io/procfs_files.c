@@ -127,23 +127,23 @@ static long write_name(struct wf_thread *caller, int fd, int tid, struct iovec b
 }
 
 /* Of a vector, only the first piece that has room is used. */
-static bool first_buffer(const struct wf_call *call, struct iovec *buffer) {
+static bool first_buffer(const struct wf_call *call, long form, struct iovec *buffer) {
     *buffer = (struct iovec){(void *)call->arg[1], (size_t)call->arg[2]};
-    if (call->nr == SYS_read || call->nr == SYS_write) return true;
-    for (long i = 0; (call->nr == SYS_readv || call->nr == SYS_writev) && i < call->arg[2]; i++)
+    if (form == SYS_read || form == SYS_write) return true;
+    for (long i = 0; (form == SYS_readv || form == SYS_writev) && i < call->arg[2]; i++)
         if (wf_user_copy(buffer, (struct iovec *)call->arg[1] + i, sizeof *buffer) &&
             buffer->iov_len)
             return true;
     return false;
 }
 
-long wf_procfs_transfer(struct wf_thread *thread, struct wf_call *call,
+long wf_procfs_transfer(struct wf_thread *thread, struct wf_call *call, long form,
                         struct wf_descriptor *descriptor) {
     int fd = (int)call->arg[0];
     struct iovec buffer;
-    if (descriptor->kind < WF_FD_THREAD_NAME || !first_buffer(call, &buffer))
+    if (descriptor->kind < WF_FD_THREAD_NAME || !first_buffer(call, form, &buffer))
         return wf_forward(thread, call);
-    if (call->nr == SYS_write || call->nr == SYS_writev)
+    if (form == SYS_write || form == SYS_writev)
         return descriptor->kind == WF_FD_THREAD_NAME
                    ? write_name(thread, fd, descriptor->tid, buffer)
                    : wf_forward(thread, call);

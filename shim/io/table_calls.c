@@ -78,7 +78,8 @@ long wf_call_fcntl(struct wf_thread *thread, struct wf_call *call) {
 long wf_call_ioctl(struct wf_thread *thread, struct wf_call *call) {
     int fd = (int)call->arg[0];
     unsigned request = (unsigned)call->arg[1];
-    if (request == FIONBIO) return wf_change_mode(thread, call);
+    if (wf_is_hidden(thread, fd)) return -EBADF;
+    if (request == FIONBIO || request == FIOASYNC) return wf_change_mode(thread, call);
     bool may_need_foreground =
         _IOC_TYPE(request) == 'T' && request != FIONREAD && !wf_is_filtered(thread);
     if (may_need_foreground &&

@@ -19,7 +19,7 @@ static struct wf_transfer *transfer_of(struct wf_attempt *attempt) {
 }
 
 /* The call as the program made it, but without blocking. */
-static long try_start(struct wf_transfer *transfer, int fd) {
+static WF_ALWAYS_INLINE long try_start(struct wf_transfer *transfer, int fd) {
     struct wf_attempt *attempt = &transfer->attempt;
     struct wf_call call = *attempt->call;
     long *arg = call.arg;
@@ -43,7 +43,7 @@ static long try_start(struct wf_transfer *transfer, int fd) {
 }
 
 /* Only recvmsg shows that a receive has met descriptors, with which it ends. */
-static long receive_on_unix_stream(struct wf_transfer *transfer, int fd) {
+static WF_NOINLINE long receive_on_unix_stream(struct wf_transfer *transfer, int fd) {
     if (transfer->done || transfer->form != SYS_recvmsg) return wf_remainder_try(transfer, fd);
     long result = try_start(transfer, fd);
     uint32_t flags;
@@ -54,22 +54,26 @@ static long receive_on_unix_stream(struct wf_transfer *transfer, int fd) {
 }
 
 /* A send that has waited raises no SIGPIPE, and takes the pending error. */
-static long try_unix_stream(struct wf_transfer *transfer, int fd) {
-    if (transfer->attempt.direction == WF_INPUT) return receive_on_unix_stream(transfer, fd);
-    if (!transfer->done && !transfer->attempt.waited) return try_start(transfer, fd);
+static long resend_on_unix_stream(struct wf_transfer *transfer, int fd) {
     long result = wf_remainder_try(transfer, fd);
     int error = result == -EPIPE ? wf_socket_option(fd, SOL_SOCKET, SO_ERROR) : 0;
     return error ? -error : result;
+}
+
+static inline long try_step(struct wf_transfer *transfer, int fd) {
+    const struct wf_attempt *attempt = &transfer->attempt;
+    if (transfer->whole && attempt->kind == WF_FD_UNIX_STREAM) {
+        if (attempt->direction == WF_INPUT) return receive_on_unix_stream(transfer, fd);
+        if (transfer->done || attempt->waited) return resend_on_unix_stream(transfer, fd);
+    }
+    return wf_likely(!transfer->done) ? try_start(transfer, fd) : wf_remainder_try(transfer, fd);
 }
 
 /* Only a G that has joined the file goes on after part of the data. */
 static long try_transfer(struct wf_attempt *attempt, int fd) {
     struct wf_transfer *transfer = transfer_of(attempt);
     for (;;) {
-        long result = transfer->whole && attempt->kind == WF_FD_UNIX_STREAM
-                          ? try_unix_stream(transfer, fd)
-                      : wf_likely(!transfer->done) ? try_start(transfer, fd)
-                                                   : wf_remainder_try(transfer, fd);
+        long result = try_step(transfer, fd);
         if (wf_unlikely(result < 0)) {
             if (result == -EOPNOTSUPP && !wf_is_socket(attempt->kind))
                 wf_store(&attempt->descriptor->unpollable, true);
@@ -143,6 +147,21 @@ static long finish_in_kernel(struct wf_attempt *attempt, int fd) {
     return in_kernel(attempt->thread, &call, attempt->kind, attempt->direction == WF_INPUT);
 }
 
+/* A kept error comes in place of the end of a TCP stream, unless the call asked for nothing. */
+static inline long with_kept_error(struct wf_thread *thread, const struct wf_call *call,
+                                   struct wf_descriptor *descriptor, bool reads_tcp, long result) {
+    if (wf_likely(result) || !reads_tcp || (call->nr != SYS_recvmsg && !call->arg[2]))
+        return result;
+    return -wf_take_kept_error(&thread->g, descriptor);
+}
+
+static WF_NOINLINE long transfer_unpolled(struct wf_thread *thread, struct wf_call *call,
+                                          struct wf_descriptor *descriptor, enum wf_kind kind,
+                                          bool input) {
+    long result = in_kernel(thread, call, kind, input);
+    return with_kept_error(thread, call, descriptor, kind == WF_FD_TCP && input, result);
+}
+
 static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call *call, long form,
                                         struct wf_descriptor *descriptor, enum wf_kind kind,
                                         bool input) {
@@ -158,7 +177,8 @@ static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call
     transfer.form = form;
     transfer.flags = 0;
     transfer.done = transfer.offset = 0;
-    if (!describe(&transfer, call->arg)) return in_kernel(thread, call, kind, input);
+    if (!describe(&transfer, call->arg))
+        return transfer_unpolled(thread, call, descriptor, kind, input);
     bool relays = kind == WF_FD_PIPE;
     int64_t began = relays && input ? wf_relay_await(&thread->g, descriptor, (int)call->arg[0]) : 0;
     long result = wf_attempt_run(&transfer.attempt);
@@ -170,10 +190,12 @@ static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call
         wf_descriptor_demote(descriptor, kind, WF_FD_ANONYMOUS);
         return wf_forward(thread, call);
     }
-    return transfer.done ? (long)transfer.done : result;
+    if (transfer.done) return (long)transfer.done;
+    return with_kept_error(thread, call, descriptor, kind == WF_FD_TCP && input, result);
 }
 
-static void share_passed_files(const struct wf_thread *thread, const struct msghdr *given) {
+static WF_NOINLINE void share_passed_files(const struct wf_thread *thread,
+                                           const struct msghdr *given) {
     struct msghdr message;
     struct cmsghdr header;
     if (!wf_user_copy(&message, given, sizeof message)) return;
@@ -202,13 +224,6 @@ static inline void take_turns(struct wf_thread *thread, int fd) {
     wf_take_turns(&thread->g);
 }
 
-/* A kept error comes in place of the end of the stream, unless the call asked for nothing. */
-static WF_NOINLINE long at_end_of_stream(struct wf_thread *thread, const struct wf_call *call,
-                                         struct wf_descriptor *descriptor) {
-    bool is_empty = call->nr != SYS_recvmsg && !call->arg[2];
-    return is_empty ? 0 : -wf_take_kept_error(&thread->g, descriptor);
-}
-
 static long transfer(struct wf_thread *thread, struct wf_call *call, long form) {
     int fd = (int)call->arg[0], error;
     bool input =
@@ -221,9 +236,7 @@ static long transfer(struct wf_thread *thread, struct wf_call *call, long form) 
     if (kind == WF_FD_DIRECT) return wf_forward(thread, call);
     if (kind == WF_FD_TERMINAL) return wf_forward_terminal(thread, call);
     if (kind == WF_FD_HIDDEN) return -EBADF;
-    if (kind > WF_FD_HIDDEN)
-        return wf_procfs_transfer(thread, &(struct wf_call){form, {fd, call->arg[1], call->arg[2]}},
-                                  descriptor);
+    if (kind > WF_FD_HIDDEN) return wf_procfs_transfer(thread, call, form, descriptor);
     if (!descriptor) return in_kernel(thread, call, kind, input);
     if (wf_is_socket(kind) && !input) {
         if (wf_unlikely(wf_load(&descriptor->kept_error)) &&
@@ -234,11 +247,8 @@ static long transfer(struct wf_thread *thread, struct wf_call *call, long form) 
     }
     bool parks = wf_kind_allows(kind, input ? WF_USE_READ : WF_USE_WRITE) && wf_may_park(thread) &&
                  !wf_seems_nonblocking(descriptor) && !wf_load(&descriptor->unpollable);
-    long result = parks ? transfer_polled(thread, call, form, descriptor, kind, input)
-                        : in_kernel(thread, call, kind, input);
-    return wf_unlikely(!result) && input && kind == WF_FD_TCP
-               ? at_end_of_stream(thread, call, descriptor)
-               : result;
+    return parks ? transfer_polled(thread, call, form, descriptor, kind, input)
+                 : transfer_unpolled(thread, call, descriptor, kind, input);
 }
 
 long wf_call_transfer(struct wf_thread *thread, struct wf_call *call) {

@@ -22,7 +22,7 @@ int main(void) {
         unix_pair(pair);
         fd = pair[0];
         begun++;
-        for (int steps = rand() % 8000; steps; steps--) __asm__ volatile("");
+        for (int steps = rand() % 1000; steps; steps--) __asm__ volatile("");
         if (way == BY_CLOSE) MUST(close(pair[0]));
         if (way == BY_DUP2) MUST(dup2(null, pair[0]));
         if (way == BY_CLOSE_RANGE) MUST(close_range(pair[0], pair[0], 0));

@@ -1,5 +1,6 @@
 /* Readers of a socket that has been made blocking again through another number hold no kernel
- * thread. An accept with bad flags fails without waiting for a connection. */
+ * thread. Data for a blocked reader raises no SIGIO. An accept with bad flags fails without waiting
+ * for a connection. */
 #include "sockets.h"
 
 enum { N = 20 };
@@ -16,6 +17,19 @@ static void blocks_again(void) {
     for (int i = 0; i < N; i++) GIVES(RESULT(&readers[i]), 0);
 }
 
+static void reader_comes_before_sigio(void) {
+    int pair[2];
+    struct call reader;
+    unix_pair(pair);
+    mask(SIG_BLOCK, SIGIO);
+    MUST(fcntl(pair[0], F_SETOWN, getpid()));
+    MUST(fcntl(pair[0], F_SETFL, O_ASYNC));
+    block_in(&reader, read_byte, pair[0]);
+    MUST(write(pair[1], "x", 1));
+    GIVES(RESULT(&reader), 'x');
+    CHECK(!is_pending(SIGIO), "SIGIO was raised");
+}
+
 static long accept_badly(long fd) {
     return accept4(fd, NULL, NULL, -1);
 }
@@ -29,6 +43,7 @@ static void bad_flags_fail_at_once(void) {
 int main(void) {
     wake_weft();
     blocks_again();
+    reader_comes_before_sigio();
     bad_flags_fail_at_once();
     return pass();
 }
