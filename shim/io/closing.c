@@ -74,17 +74,17 @@ static bool move_to_hidden_number(struct wf_thread *thread, struct wf_file *file
     wf_store_fenced(&file->fd, (int)copy);
     long error = wf_pollee_register(&file->pollee, (int)copy, directions);
     wf_unlock(&file->lock, WF_RANK_DESCRIPTOR);
-    if (error) wf_file_evict(file);
+    if (error) wf_file_evict(thread, file);
     wf_store_release(&descriptor->file, file); /* from here on another closer may move it */
     return true;
 }
 
-static void leave_to_kernel(struct wf_g *g, struct wf_file *file) {
-    wf_file_evict(file);
+static void leave_to_kernel(struct wf_thread *thread, struct wf_file *file) {
+    wf_file_evict(thread, file);
     for (unsigned rounds = 0;
-         wf_load(&file->users) - 1 > wf_load(&file->blocked) && wf_pause_g(g, &rounds);)
+         wf_load(&file->users) - 1 > wf_load(&file->blocked) && wf_pause_g(&thread->g, &rounds);)
         continue;
-    await_calls(g, file);
+    await_calls(&thread->g, file);
     wf_store(&file->hidden, false);
     wf_store_fenced(&file->fd, -1);
 }
@@ -100,7 +100,7 @@ static void release_number(struct wf_thread *thread, struct wf_file *file, bool 
         if (!is_last) unregister(thread, file);
         return;
     }
-    if (!move_to_hidden_number(thread, file)) leave_to_kernel(&thread->g, file);
+    if (!move_to_hidden_number(thread, file)) leave_to_kernel(thread, file);
     await_calls(&thread->g, file);
 }
 
@@ -276,7 +276,7 @@ long wf_call_dup2(struct wf_thread *thread, struct wf_call *call) {
     struct wf_descriptor *original = wf_descriptor(fd);
     if (!closing.descriptor || !original) return wf_forward(thread, call);
     if (begin_closing(thread, &closing, target, false)) return -EMFILE;
-    wf_descriptor_shared(original);
+    wf_descriptor_shared(thread, original);
     /* If `fd` was free, the target's old file may have just moved there. */
     long result = wf_is_hidden(thread, fd) ? -EBADF : wf_forward(thread, call);
     if (result < 0 && closing.was_hidden) close_for_program(thread, target);

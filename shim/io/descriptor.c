@@ -138,7 +138,7 @@ static void raise_flag(bool *flag) {
     if (!wf_load(flag)) wf_store_fenced(flag, true);
 }
 
-struct wf_descriptor *wf_descriptor_created(const struct wf_thread *thread, long result,
+struct wf_descriptor *wf_descriptor_created(struct wf_thread *thread, long result,
                                             enum wf_kind kind) {
     struct wf_descriptor *descriptor = result < 0 ? NULL : wf_descriptor_for(thread, (int)result);
     if (!descriptor) return NULL;
@@ -155,7 +155,8 @@ struct wf_descriptor *wf_descriptor_created(const struct wf_thread *thread, long
         wf_store(&descriptor->kind, kind);
     }
     wf_unlock(&descriptor->lock, WF_RANK_DESCRIPTOR);
-    if (wf_unlikely(stale)) wf_file_lost(stale, !was_hidden); /* closed behind the gate's back */
+    if (wf_unlikely(stale))
+        wf_file_lost(thread, stale, !was_hidden); /* closed behind the gate's back */
     return descriptor;
 }
 
@@ -163,14 +164,20 @@ bool wf_is_private(const struct wf_descriptor *descriptor) {
     return wf_load(&descriptor->epoch) == wf_load(&table.epoch) + 1;
 }
 
-void wf_descriptor_shared(struct wf_descriptor *descriptor) {
+void wf_descriptor_shared(struct wf_thread *thread, struct wf_descriptor *descriptor) {
     wf_store(&descriptor->epoch, 0);
-    wf_set_unnest(descriptor);
+    wf_set_unnest(thread, descriptor);
 }
 
-void wf_descriptors_shared(void) {
+void wf_table_shared(struct wf_thread *thread) {
     if (wf_load(&table.any_private) && wf_swap(&table.any_private, false)) wf_add(&table.epoch, 1);
-    if (wf_load(&table.any_set) && wf_swap(&table.any_set, false)) wf_sets_unnest_all();
+    if (thread && wf_load(&table.any_set) && wf_swap(&table.any_set, false))
+        wf_sets_unnest_all(thread);
+}
+
+/* A thread that shares its TLS with an earlier child is not found through that. */
+void wf_descriptors_shared(void) {
+    wf_table_shared(wf_thread_of(wf_current()));
 }
 
 bool wf_is_hidden(const struct wf_thread *thread, int fd) {

@@ -85,16 +85,19 @@ void wf_descriptor_inherit_locked(struct wf_descriptor *copy, const struct wf_de
 
 /* The thread has just got `result` from a call that makes a file, which nobody else has. Returns
  * the number's fresh notes, if it has any. */
-struct wf_descriptor *wf_descriptor_created(const struct wf_thread *thread, long result,
+struct wf_descriptor *wf_descriptor_created(struct wf_thread *thread, long result,
                                             enum wf_kind kind);
 
 /* Whether its file has no other number, here or in another process. */
 bool wf_is_private(const struct wf_descriptor *descriptor);
 
 /* Its file may from now on be reached by another number. */
-void wf_descriptor_shared(struct wf_descriptor *descriptor);
+void wf_descriptor_shared(struct wf_thread *thread, struct wf_descriptor *descriptor);
 
 /* The same for every file that is open. */
+void wf_table_shared(struct wf_thread *thread);
+
+/* The same, before a clone. */
 void wf_descriptors_shared(void);
 
 /* Whether the number is one of weft's, which the program must take for closed. */

@@ -37,15 +37,15 @@ long wf_call_epoll_ctl(struct wf_thread *thread, struct wf_call *call) {
     if (wf_is_hidden(thread, (int)call->arg[0]) || wf_is_hidden(thread, fd)) return -EBADF;
     struct wf_descriptor *set = wf_descriptor_for(thread, (int)call->arg[0]);
     if (!set) {
-        wf_descriptors_shared();
+        wf_table_shared(thread);
         return wf_forward(thread, call);
     }
-    if (wf_known_kind(thread, fd) == WF_FD_SET) wf_set_unnest(wf_descriptor(fd));
-    if (wf_load(&set->kind) == WF_FD_SET && !is_harmless(thread, call)) wf_set_unnest(set);
+    if (wf_known_kind(thread, fd) == WF_FD_SET) wf_set_unnest(thread, wf_descriptor(fd));
+    if (wf_load(&set->kind) == WF_FD_SET && !is_harmless(thread, call)) wf_set_unnest(thread, set);
     /* The kernel counts paths only when it adds to a set that is nested, or adds a set. */
     long result = wf_forward(thread, call);
-    if (may_be_over_limit(result) && wf_set_unnest(set)) result = wf_forward(thread, call);
-    if (may_be_over_limit(result) && wf_sets_unnest_all()) result = wf_forward(thread, call);
+    if (may_be_over_limit(result) && wf_set_unnest(thread, set)) result = wf_forward(thread, call);
+    if (may_be_over_limit(result) && wf_sets_unnest_all(thread)) result = wf_forward(thread, call);
     return result;
 }
 

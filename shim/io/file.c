@@ -90,25 +90,23 @@ void wf_descriptor_mute(struct wf_g *g, struct wf_descriptor *descriptor, int fd
     wf_file_leave(g, file);
 }
 
-void wf_file_evict(struct wf_file *file) {
-    struct wf_g *g = wf_current();
+void wf_file_evict(struct wf_thread *thread, struct wf_file *file) {
     wf_lock(&file->lock, WF_RANK_DESCRIPTOR);
     wf_store(&file->evicted, true);
-    if (wf_swap(&file->pollee.registered, 0) && !wf_is_filtered(wf_thread_of(g)))
-        wf_pollee_remove(file->fd);
+    if (wf_swap(&file->pollee.registered, 0) && !wf_is_filtered(thread)) wf_pollee_remove(file->fd);
     wf_unlock(&file->lock, WF_RANK_DESCRIPTOR);
-    wf_pollee_wake_all(g->m, &file->pollee);
+    wf_pollee_wake_all(thread->g.m, &file->pollee);
 }
 
-void wf_file_lost(struct wf_file *file, bool held) {
+void wf_file_lost(struct wf_thread *thread, struct wf_file *file, bool held) {
     wf_store(&file->hidden, false);
     wf_store(&file->fd, -1);
-    wf_file_evict(file);
-    if (held) wf_file_leave(wf_current(), file);
+    wf_file_evict(thread, file);
+    if (held) wf_file_leave(&thread->g, file);
 }
 
 /* A set that another G has just demoted may still be in the poller, so it is evicted again. */
-bool wf_set_unnest(struct wf_descriptor *descriptor) {
+bool wf_set_unnest(struct wf_thread *thread, struct wf_descriptor *descriptor) {
     wf_descriptor_demote(descriptor, WF_FD_SET, WF_FD_ANONYMOUS);
     if (wf_load(&descriptor->kind) != WF_FD_ANONYMOUS) return false;
     wf_lock(&descriptor->lock, WF_RANK_DESCRIPTOR);
@@ -116,14 +114,14 @@ bool wf_set_unnest(struct wf_descriptor *descriptor) {
     bool held = file && descriptor->kind == WF_FD_ANONYMOUS && wf_file_hold_locked(file);
     wf_unlock(&descriptor->lock, WF_RANK_DESCRIPTOR);
     if (!held) return false;
-    wf_file_evict(file);
-    wf_file_leave(wf_current(), file);
+    wf_file_evict(thread, file);
+    wf_file_leave(&thread->g, file);
     return true;
 }
 
-bool wf_sets_unnest_all(void) {
+bool wf_sets_unnest_all(struct wf_thread *thread) {
     bool any = false;
-    WF_EACH_KNOWN(fd, 0, ~0U) any |= wf_set_unnest(wf_descriptor_find(fd));
+    WF_EACH_KNOWN(fd, 0, ~0U) any |= wf_set_unnest(thread, wf_descriptor_find(fd));
     return any;
 }
 

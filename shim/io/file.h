@@ -75,15 +75,15 @@ bool wf_file_mute(struct wf_file *file, unsigned own);
 void wf_descriptor_mute(struct wf_g *g, struct wf_descriptor *descriptor, int fd);
 
 /* Takes it out of the poller for good. Does not park. */
-void wf_file_evict(struct wf_file *file);
+void wf_file_evict(struct wf_thread *thread, struct wf_file *file);
 
 /* Its number has been closed without notice. `held` says that the descriptor was a user. */
-void wf_file_lost(struct wf_file *file, bool held);
+void wf_file_lost(struct wf_thread *thread, struct wf_file *file, bool held);
 
 /* If it is an epoll set, keeps it out of the poller from now on. Returns whether it may have been
  * in there. */
-bool wf_set_unnest(struct wf_descriptor *descriptor);
-bool wf_sets_unnest_all(void);
+bool wf_set_unnest(struct wf_thread *thread, struct wf_descriptor *descriptor);
+bool wf_sets_unnest_all(struct wf_thread *thread);
 
 /* The open files that some G has parked on. */
 unsigned wf_files_waited_for(void);

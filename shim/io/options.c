@@ -67,7 +67,7 @@ long wf_change_mode(struct wf_thread *thread, struct wf_call *call) {
         wf_add(&descriptor->mode_changes, 1);
         wf_store(&descriptor->nonblocking, 0);
     } else {
-        wf_descriptors_shared();
+        wf_table_shared(thread);
     }
     if (call->nr != SYS_setsockopt && !(descriptor && wf_is_private(descriptor)))
         wf_add(&wf_shared_flag_changes, 1);
@@ -122,7 +122,7 @@ long wf_call_setsockopt(struct wf_thread *thread, struct wf_call *call) {
         enum wf_kind kind = wf_kind_of(thread, descriptor, fd);
         bool matters = kind == WF_FD_ANONYMOUS || wf_is_stream(kind) ||
                        (parks(kind) && at_socket && is_timeout(name));
-        if (matters && !descriptor) wf_descriptors_shared();
+        if (matters && !descriptor) wf_table_shared(thread);
         if (matters && descriptor && wf_is_private(descriptor))
             wf_descriptor_demote(descriptor, kind, parks(kind) ? WF_FD_SOCKET : kind);
         else if (matters)

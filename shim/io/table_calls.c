@@ -43,7 +43,7 @@ long wf_call_dup(struct wf_thread *thread, struct wf_call *call) {
     struct wf_descriptor *copy = wf_descriptor_created(thread, result, WF_FD_UNKNOWN),
                          *original = copy ? wf_descriptor(fd) : NULL;
     if (!original) return result;
-    wf_descriptor_shared(original);
+    wf_descriptor_shared(thread, original);
     wf_lock(&copy->lock, WF_RANK_DESCRIPTOR);
     wf_descriptor_inherit_locked(copy, original);
     wf_unlock(&copy->lock, WF_RANK_DESCRIPTOR);

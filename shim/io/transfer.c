@@ -194,8 +194,7 @@ static WF_NOINLINE long transfer_polled(struct wf_thread *thread, struct wf_call
     return with_kept_error(thread, call, descriptor, kind == WF_FD_TCP && input, result);
 }
 
-static WF_NOINLINE void share_passed_files(const struct wf_thread *thread,
-                                           const struct msghdr *given) {
+static WF_NOINLINE void share_passed_files(struct wf_thread *thread, const struct msghdr *given) {
     struct msghdr message;
     struct cmsghdr header;
     if (!wf_user_copy(&message, given, sizeof message)) return;
@@ -206,11 +205,12 @@ static WF_NOINLINE void share_passed_files(const struct wf_thread *thread,
             header.cmsg_len > message.msg_controllen - at)
             return;
         if (header.cmsg_level != SOL_SOCKET || header.cmsg_type != SCM_RIGHTS) continue;
-        if (!wf_shares_table(thread)) wf_descriptors_shared();
+        if (!wf_shares_table(thread)) wf_table_shared(thread);
         uint32_t fd;
         for (size_t i = sizeof header;
              i + sizeof fd <= header.cmsg_len && wf_user_load32(start + i, &fd); i += sizeof fd)
-            if (wf_descriptor_find((int)fd)) wf_descriptor_shared(wf_descriptor_find((int)fd));
+            if (wf_descriptor_find((int)fd))
+                wf_descriptor_shared(thread, wf_descriptor_find((int)fd));
     }
 }
 
