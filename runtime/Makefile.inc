@@ -13,6 +13,7 @@ libruntime_la_SOURCES = \
 	runtime/arch/cpu.h \
 	runtime/arch/divert.c \
 	runtime/arch/divert.h \
+	runtime/arch/elide.h \
 	runtime/arch/gate.S \
 	runtime/arch/layout.h \
 	runtime/arch/segments.h \

@@ -46,8 +46,6 @@ libshim_la_SOURCES = \
 	shim/observe/waits.c \
 	shim/observe/waits.h \
 	shim/posix/barrier.c \
-	shim/posix/c11.c \
-	shim/posix/calls.c \
 	shim/posix/cond.c \
 	shim/posix/interpose.c \
 	shim/posix/interpose.h \
@@ -57,12 +55,17 @@ libshim_la_SOURCES = \
 	shim/posix/semaphore.c \
 	shim/posix/spin.c \
 	shim/posix/thread.c \
+	shim/posix/wrappers.c \
 	shim/rewrite/function.c \
 	shim/rewrite/function.h \
 	shim/rewrite/plan.c \
 	shim/rewrite/plan.h \
+	shim/rewrite/prologue.c \
+	shim/rewrite/prologue.h \
 	shim/rewrite/rewrite.c \
 	shim/rewrite/rewrite.h \
+	shim/rewrite/text.c \
+	shim/rewrite/text.h \
 	shim/signal/action.c \
 	shim/signal/deliver.c \
 	shim/signal/forward.c \

@@ -1,5 +1,6 @@
 #include "runtime/arch/divert.h"
 
+#include "runtime/arch/elide.h"
 #include "runtime/arch/segments.h"
 
 #include <sys/prctl.h>
@@ -13,6 +14,7 @@ struct fixup {
 
 #pragma GCC visibility push(hidden)
 extern const struct fixup __start_wf_fixups[], __stop_wf_fixups[];
+extern const int32_t __start_wf_elisions[], __stop_wf_elisions[]; /* relative likewise */
 extern const char wf_syscall_window[], wf_syscall_window_end[];
 extern const char wf_gate_entered[], wf_gate_divert[], wf_gate_leaving[], wf_gate_left[];
 #pragma GCC visibility pop
@@ -20,6 +22,14 @@ extern const char wf_gate_entered[], wf_gate_divert[], wf_gate_leaving[], wf_gat
 static bool within(const ucontext_t *context, const void *start, const void *end) {
     uintptr_t pc = wf_interrupted_pc(context);
     return pc >= (uintptr_t)start && pc < (uintptr_t)end;
+}
+
+void wf_divert_elision(ucontext_t *context) {
+    uintptr_t pc = wf_interrupted_pc(context);
+    for (const int32_t *entry = __start_wf_elisions; entry < __stop_wf_elisions; entry++) {
+        uintptr_t branch = (uintptr_t)entry + *entry, prefix = branch + WF_ELISION_BRANCH_LENGTH;
+        if (pc == branch || pc == prefix + 1) context->uc_mcontext.gregs[REG_RIP] = (greg_t)prefix;
+    }
 }
 
 bool wf_divert_user_access(ucontext_t *context) {

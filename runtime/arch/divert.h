@@ -16,6 +16,9 @@ static inline uintptr_t wf_interrupted_pc(const ucontext_t *context) {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
+/* Gives an instruction from elide.h its lock prefix, if the task was about to run it without. */
+void wf_divert_elision(ucontext_t *context);
+
 /* Skips a faulting access from user.h. False if the fault was elsewhere. */
 bool wf_divert_user_access(ucontext_t *context);
 

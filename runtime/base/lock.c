@@ -6,28 +6,47 @@
 #include <linux/futex.h>
 
 enum { SPIN_ROUNDS = 100, YIELD_ROUNDS = 4 };
-#define NAP_NS (20 * WF_US)
+/* The kernel moves a waiting task to an idle CPU only if that tends to stay idle for half a
+ * millisecond, so naps grow beyond that. */
+#define FIRST_NAP_NS (20 * WF_US)
+#define NAP_DOUBLINGS 6
+#define LOCK_SLEEP_NS (4 * WF_MS)
+#define HELD_WITH_SLEEPERS 0x10001
 
 enum { NOTE_CLEAR, NOTE_POSTED, NOTE_SLEEPING };
 
 WF_STATE WF_OWN_LINE uint64_t wf_global_lock_count;
 WF_STATE WF_OWN_LINE uint32_t wf_solo;
 
+static void sleep_while(void *word, uint32_t value, int64_t ns) {
+    struct timespec length = wf_timespec(ns);
+    wf_sys(futex, word, FUTEX_WAIT_PRIVATE, value, &length);
+}
+
 void wf_backoff(unsigned *round) {
-    if (++*round <= SPIN_ROUNDS) {
+    long naps = (long)++*round - SPIN_ROUNDS - YIELD_ROUNDS;
+    if (*round <= SPIN_ROUNDS)
         wf_pause();
-    } else if (*round <= SPIN_ROUNDS + YIELD_ROUNDS) {
+    else if (naps <= 0)
         wf_sys(sched_yield);
-    } else { /* a real-time task's yield never lets an ordinary one run */
-        uint32_t nobody_wakes = 0;
-        struct timespec nap = wf_timespec(NAP_NS);
-        wf_sys(futex, &nobody_wakes, FUTEX_WAIT_PRIVATE, 0, &nap);
-    }
+    else /* a real-time task's yield never lets an ordinary one run */
+        sleep_while(&(uint32_t){0}, 0, FIRST_NAP_NS << wf_min(naps / 2, NAP_DOUBLINGS));
 }
 
 void wf_lock_slow(struct wf_lock *lock) {
-    unsigned round = 0;
-    while (wf_load(&lock->held) || wf_swap(&lock->held, 1)) wf_backoff(&round);
+    for (unsigned round = 0; round < SPIN_ROUNDS; round++) {
+        wf_pause();
+        if (!wf_load(&lock->held) && !wf_swap(&lock->held, 1)) return;
+    }
+    /* A task that has slept sets the flag again, since it may not have been the only sleeper. */
+    for (;; sleep_while(lock, HELD_WITH_SLEEPERS, LOCK_SLEEP_NS)) {
+        wf_store_fenced(&lock->sleepers, 1);
+        if (!wf_swap(&lock->held, 1)) return;
+    }
+}
+
+void wf_unlock_slow(struct wf_lock *lock) {
+    if (wf_swap(&lock->sleepers, 0)) wf_sys(futex, lock, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void wf_note_post(struct wf_note *note) {

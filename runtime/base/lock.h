@@ -1,8 +1,12 @@
 /* The runtime's locks, and the one-shot note on which kernel tasks sleep.
  *
- * A lock is held for a few instructions, by code that cannot be preempted by weft and never
- * across a switch. Releasing is a plain store, which halves the cost of a hand-off against a
- * futex lock; the price is that a waiter whose holder lost its CPU has to poll. */
+ * A lock is held for a few instructions, by code that cannot be preempted by weft, and never across
+ * a switch or a call that waits. Its holder can still lose its CPU, so a waiter spins briefly and
+ * then sleeps on a futex, which leaves the CPU to the holder.
+ *
+ * Releasing is a plain store and then a look for sleepers, with no fence between: that halves the
+ * cost of a hand-off. A sleeper can be missed, but only if the store is still not visible when the
+ * kernel compares the word. Its sleep is timed for that reason. */
 #ifndef WF_BASE_LOCK_H
 #define WF_BASE_LOCK_H
 
@@ -26,7 +30,6 @@ enum wf_rank {
     WF_RANK_G,
     WF_RANK_SCHED,
     WF_RANK_GLOBAL_QUEUE,
-    WF_RANK_ALARM,
     WF_RANK_GROW,
     WF_RANK_POOL_SHARD,
     WF_RANK_POOL,
@@ -38,13 +41,16 @@ enum wf_rank {
       1U << WF_RANK_BUCKET | 1U << WF_RANK_SECOND_BUCKET | 1U << WF_RANK_G |                       \
       1U << WF_RANK_POOL_SHARD)
 
+/* One futex word. Both fields are atomic. */
 struct wf_lock {
-    uint32_t held;
+    _Alignas(uint32_t) uint16_t held;
+    uint16_t sleepers; /* some task may be asleep on it */
 };
 
 extern uint64_t wf_global_lock_count; /* atomic */
 
 void wf_lock_slow(struct wf_lock *lock);
+void wf_unlock_slow(struct wf_lock *lock);
 
 #ifdef WF_DEBUG
 void wf_rank_acquire(enum wf_rank rank);
@@ -60,13 +66,17 @@ void wf_assert_no_locks(void);
 static inline void wf_lock(struct wf_lock *lock, enum wf_rank rank) {
     wf_rank_acquire(rank);
     bool global = WF_GLOBAL_RANKS >> rank & 1;
-    if (wf_unlikely(global ? wf_swap(&lock->held, 1) : wf_solo_swap(&lock->held, 1)))
+    if (wf_unlikely(global ? wf_swap(&lock->held, 1)
+                           : !wf_solo_cas(&lock->held, &(uint16_t){0}, 1)))
         wf_lock_slow(lock);
     if (global) wf_add(&wf_global_lock_count, 1);
 }
 
+/* This reads the lock after releasing it, so no lock lies in memory that can be unmapped. */
 static inline void wf_unlock(struct wf_lock *lock, enum wf_rank rank) {
-    wf_store_release(&lock->held, 0); /* pairs with the swap in wf_lock */
+    wf_store_release(&lock->held, 0); /* pairs with the exchange in wf_lock */
+    wf_compiler_fence();
+    if (wf_unlikely(wf_load(&lock->sleepers))) wf_unlock_slow(lock);
     wf_rank_release(rank);
 }
 

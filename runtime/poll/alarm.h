@@ -12,11 +12,11 @@
 #define WF_AT_ONCE 1
 
 struct wf_alarm {
-    struct wf_lock lock;
-    enum wf_own timer;  /* no writes after set-up */
-    int64_t armed;      /* what the kernel has; guarded by lock */
-    int64_t wanted;     /* written under lock; may be read as a hint */
-    bool wary, refused; /* atomic: setting the timer may fail; it did last time */
+    enum wf_own timer; /* no writes after set-up */
+    /* Atomic. */
+    int64_t wanted;   /* the earliest request since wf_alarm_forget */
+    int64_t armed;    /* what the kernel has, while there are no setters */
+    uint32_t setters; /* tasks that are telling the kernel */
 } WF_OWN_LINE;
 
 void wf_alarm_init(struct wf_alarm *alarm, enum wf_own timer);
@@ -24,11 +24,10 @@ void wf_alarm_init(struct wf_alarm *alarm, enum wf_own timer);
 /* Rings at `when` or earlier. */
 void wf_alarm_by(struct wf_alarm *alarm, int64_t when);
 
-/* Call before a seccomp filter may come to forbid setting the timer. */
-void wf_alarm_beware(struct wf_alarm *alarm);
-
-/* The sleeper's own timeout: none, unless the timer cannot be trusted. Without one it polls. */
-int wf_alarm_timeout_ms(const struct wf_alarm *alarm);
+static inline int wf_alarm_timeout_ms(const struct wf_alarm *alarm) {
+    (void)alarm;
+    return -1;
+}
 
 /* The sleeper calls wf_alarm_forget, then works out when it must wake, then calls wf_alarm_arm
  * and sleeps. A wf_alarm_by that comes after the first call is honoured. */

@@ -57,9 +57,9 @@ static struct wf_m *clean_m(struct wf_m *self) {
     return m ? m : wf_m_spawn_clean(self);
 }
 
-/* The caller is not solo. The M is in company until its G has ended. */
+/* The caller is not solo, so joining is free. The M is in company until its G has ended. */
 static void dedicate_locked(struct wf_m *m, struct wf_g *g) {
-    wf_add(&wf_sched.company, 1);
+    wf_company_join(NULL);
     wf_store(&m->dedicated, true);
     wf_store(&m->bound_g, g);
     wf_store_release(&g->bound, m); /* pairs with the loads before each post of m's note */

@@ -111,7 +111,6 @@ void wf_runtime_start(struct wf_g *g) {
     struct wf_m *leader = wf_sched.leader;
     wf_fatal_detail = describe_scheduler;
     if (wf_sched.config.shake || wf_load(&wf_recording)) wf_make_clocks_exact();
-    wf_sched.solo_ended_at = wf_stamp();
     wf_sys(set_tid_address, &leader->tid); /* as for any other M */
     leader->dedicated = leader->loose = true;
     wf_company_join(leader);

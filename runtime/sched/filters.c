@@ -5,10 +5,9 @@
 static WF_STATE bool m_was_missing; /* sysmon's */
 
 void wf_expect_filter(struct wf_m *self, bool for_all) {
-    if (!wf_swap(&wf_sched.filtered, true)) wf_alarm_beware(&wf_sched.sysmon_alarm);
+    wf_store(&wf_sched.filtered, true);
     if (!for_all || wf_swap(&wf_sched.all_filtered, true)) return;
     wf_company_join(self); /* going solo needs membarrier */
-    wf_alarm_beware(&wf_sched.poller_alarm);
     for (unsigned made = 0; made < wf_ms_to_keep(); made++) {
         struct wf_m *m = wf_m_spawn_clean(self);
         if (m) wf_note_post(&m->note);

@@ -53,12 +53,9 @@ struct wf_sched {
     uint32_t excess_ps;         /* written under lock: how many of those must still retire */
     uint32_t asked_ps, lent_ps; /* written under lock: the program's, and more for stalls.c */
     uint32_t spare_ms;          /* guarded by lock: idle Ms that may retire */
-    uint32_t company;      /* atomic: tasks at work without a P, and reasons never to go solo */
-    struct wf_m *soloist;  /* atomic */
-    int64_t solo_ended_at; /* atomic: a stamp */
-    uint32_t spinning;     /* atomic: Ms that look for work */
-    int32_t retake_score;  /* atomic: positive while retaken Ms have mostly been truly blocked */
-    bool polling;          /* atomic: an M blocks on the poller */
+    uint32_t spinning;          /* atomic: Ms that look for work */
+    int32_t retake_score; /* atomic: positive while retaken Ms have mostly been truly blocked */
+    bool polling;         /* atomic: an M blocks on the poller */
 
     /* The global queue. Hogs wait behind all other Gs: see hogs.c. */
     struct wf_lock queue_lock WF_OWN_LINE;
@@ -216,16 +213,6 @@ void wf_m_rest(struct wf_m *m);
 _Noreturn void wf_m_exit(struct wf_m *m);
 bool wf_ms_retire(int64_t now);
 void wf_ms_freeze(bool frozen);
-
-/* solo.c */
-bool wf_may_go_solo(int64_t now, int64_t patience);
-void wf_go_solo(struct wf_m *m);
-void wf_end_solo(const struct wf_m *self);
-
-/* For a task that has just come to work, and for a soloist that is about to depend on another. */
-static inline void wf_not_solo(const struct wf_m *self) {
-    if (wf_unlikely(wf_load_acquire(&wf_solo) != WF_IN_COMPANY)) wf_end_solo(self);
-}
 
 /* kernel.c: the M stops running a G without a P. */
 static inline void wf_not_loose(struct wf_m *m) {

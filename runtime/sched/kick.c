@@ -14,12 +14,14 @@ static WF_STATE struct wf_lock request_lock;
 /* False if the state is no longer `state`. */
 bool wf_m_kick(struct wf_m *m, uint32_t state) {
     if (state & WF_M_KICKED) return true; /* the handler has yet to run */
-    if (!wf_cas(&m->state, &state, state | WF_M_KICKED)) return false;
+    wf_add(&m->kickers, 1);
+    bool claimed = wf_cas(&m->state, &state, state | WF_M_KICKED);
     int tid = wf_load(&m->tid);
-    if (wf_sys(tgkill, wf_sched.pid, tid, WF_SIGKICK) &&
+    if (claimed && wf_sys(tgkill, wf_sched.pid, tid, WF_SIGKICK) &&
         wf_sys(tgkill, wf_sched.pid, tid, WF_SIGKICK_SPARE))
         wf_and(&m->state, ~WF_M_KICKED);
-    return true;
+    wf_add(&m->kickers, -1);
+    return claimed;
 }
 
 void wf_m_serve(struct wf_m *m) {

@@ -88,15 +88,18 @@ bool wf_poke(struct wf_g *g) {
     return claimed;
 }
 
+bool wf_interrupt_park(struct wf_m *self, struct wf_g *g) {
+    wf_or(&g->frame.attention, WF_ATTEND_INTERRUPT);
+    if (self && self->g == g) return true;
+    bool parked = wf_unpark(g);
+    if (parked) wf_ready(self, g);
+    return parked;
+}
+
 /* A G that is just arriving on an M can escape the kick and yet read its attention word too
  * early. It then notices at its next system call or wait, or sysmon kicks it again. */
 void wf_interrupt(struct wf_m *self, struct wf_g *g) {
-    wf_or(&g->frame.attention, WF_ATTEND_INTERRUPT);
-    if (self && self->g == g) return;
-    if (wf_unpark(g)) {
-        wf_ready(self, g);
-        return;
-    }
+    if (wf_interrupt_park(self, g)) return;
     for (struct wf_m *m; (m = wf_load(&g->m));) {
         uint32_t state = wf_load_acquire(&m->state); /* names the call that m->g is in */
         if (wf_load(&m->g) != g || wf_m_kick(m, state)) return;

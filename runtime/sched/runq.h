@@ -34,7 +34,8 @@ static inline bool wf_runq_has_work(const struct wf_runq *queue) {
     return wf_load(&queue->next) || wf_runq_length(queue);
 }
 
-/* The G at that place in the ring, as a hint. */
+/* The G at that place in the ring, as a hint. Thieves may have moved the head since the caller saw
+ * the length, so it may be a G that has left, or NULL from a slot that was never written. */
 static inline struct wf_g *wf_runq_at(const struct wf_runq *queue, uint32_t place) {
     return wf_load(&queue->ring[(wf_load(&queue->head) + place) % WF_RUNQ_SIZE]);
 }
@@ -58,7 +59,8 @@ static inline bool wf_runq_put(struct wf_runq *queue, struct wf_g *g) {
 /* For the owner. Puts `g`, which may be NULL, into runnext, and returns the G that was there.
  * Thieves only ever empty the slot, so an empty one needs no atomic exchange. */
 static inline struct wf_g *wf_runq_swap_next(struct wf_runq *queue, struct wf_g *g) {
-    if (wf_load(&queue->next)) return wf_solo_swap(&queue->next, g);
+    struct wf_g *old = wf_load(&queue->next);
+    if (old && wf_solo_cas(&queue->next, &old, g)) return old;
     if (g) wf_store_release(&queue->next, g); /* pairs with the CAS in wf_runq_steal_one */
     return NULL;
 }
@@ -72,9 +74,15 @@ static inline struct wf_g *wf_runq_get(struct wf_runq *queue) {
     return NULL;
 }
 
-/* For an owner that is alone: see solo.h. Takes back the G that it put last. */
-static inline void wf_runq_drop_last(struct wf_runq *queue) {
-    wf_store(&queue->tail, queue->tail - 1);
+/* For the owner. Takes back the G that it put last, or returns NULL unless
+ * it was alone both before and after: any thief that comes later sees the shorter ring. */
+static inline struct wf_g *wf_runq_take_back(struct wf_runq *queue) {
+    uint32_t tail = queue->tail;
+    if (!wf_alone() || wf_load(&queue->head) == tail) return NULL;
+    wf_store(&queue->tail, tail - 1);
+    if (wf_alone()) return queue->ring[(tail - 1) % WF_RUNQ_SIZE];
+    wf_store(&queue->tail, tail);
+    return NULL;
 }
 
 /* For anyone. Takes the older half of the ring, rounded up, or `most` Gs, and stores them from

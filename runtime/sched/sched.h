@@ -249,32 +249,25 @@ bool wf_poke(struct wf_g *g);
  * sends it into the gate. */
 void wf_interrupt(struct wf_m *self, struct wf_g *g);
 
+/* Likewise, but only a park is ended: a G that runs, or is in the kernel, is left alone. Returns
+ * whether that was enough to make it notice. */
+bool wf_interrupt_park(struct wf_m *self, struct wf_g *g);
+
 /* ---- Calls that may block in the kernel: kernel.c ---- */
 
 /* Makes the call while other Gs go on. `slow` gives the P away at once. If weft itself cut the
  * call short, returns -WF_ERESTARTSYS or -WF_ERESTARTNOINTR, or -EINTR and sets *kicked. */
 long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool *kicked);
 
-/* Makes a call that waits for nothing, unless it is for a page of the program's. Another G may have
- * to supply that, so nobody must wait for this M to stop being solo. */
+/* Makes a call that waits for nothing, unless it is for a page of the program's. */
 static inline long wf_kernel_try(struct wf_g *g, const struct wf_call *call) {
-    wf_store_release(&g->m->trying, true); /* pairs with the load in await_soloist */
-    long result = wf_syscall(call);
-    wf_store(&g->m->trying, false);
-    wf_compiler_fence();
-    return result;
+    (void)g;
+    return wf_syscall(call);
 }
 
 /* Brackets code that must be free of kicks and may block, for calls with special needs. */
 void wf_kernel_enter(struct wf_g *g);
 void wf_kernel_leave(struct wf_g *g);
-
-/* ---- Tasks without a P: solo.c ---- */
-
-/* Brackets the use of any lock that is not process-wide, or of anything in solo.h, by a task that
- * holds no P. Hold no lock when joining. A join with no leave keeps every M from going solo. */
-void wf_company_join(const struct wf_m *self);
-void wf_company_leave(void);
 
 /* ---- Ms: machine.c, kick.c, bind.c and filters.c ---- */
 

@@ -59,7 +59,6 @@ static inline void switch_saved(struct wf_m *m, struct wf_g *g, struct wf_g *nex
         next = NULL;
     }
     if (!g->frame.in_gate) give_up_gate_stack(m, g);
-    if (!next) wf_not_solo(m); /* a newcomer takes an M without a G for one that is done */
     m->previous = g;
     if (next) {
         begin_run(m, next);
@@ -97,7 +96,8 @@ void wf_finish_first_switch(struct wf_m *m) {
 
 static inline void prefetch_queue(const struct wf_p *p) {
     if (wf_likely(wf_runq_length(&p->runq) <= PREFETCH_FROM)) return;
-    wf_prefetch_memory(wf_runq_at(&p->runq, 1));
+    const struct wf_g *second = wf_runq_at(&p->runq, 1);
+    if (second) wf_prefetch_memory(second);
     wf_prefetch_record(wf_runq_at(&p->runq, 3));
 }
 
@@ -229,9 +229,7 @@ static inline struct wf_g *take_new_with(struct wf_runq *queue, uintptr_t tls) {
     if (!length) return NULL;
     if (is_new_with(wf_runq_at(queue, 0), tls)) return wf_runq_get(queue);
     struct wf_g *last = wf_runq_at(queue, length - 1);
-    if (!wf_alone() || !is_new_with(last, tls) || wf_runq_length(queue) != length) return NULL;
-    wf_runq_drop_last(queue);
-    return last;
+    return is_new_with(last, tls) ? wf_runq_take_back(queue) : NULL;
 }
 
 void wf_favour(struct wf_g *g, uintptr_t tls) {

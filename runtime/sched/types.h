@@ -168,9 +168,9 @@ struct wf_m {
     int64_t spin_ns;
     long sleeps; /* the voluntary context switches of its task that it knows of */
     uint64_t random;
-    uint32_t kicks; /* written by its signal handler */
-    int tid;        /* atomic: the kernel sets it, and clears it when the task has ended */
-    bool trying;    /* atomic: it is in wf_kernel_try */
+    uint32_t kicks;   /* written by its signal handler */
+    int tid;          /* atomic: the kernel sets it, and clears it when the task has ended */
+    uint32_t kickers; /* atomic: tasks that may have set KICKED and not yet sent the signal */
     bool spinning;
     bool loose;     /* it runs a G without a P, and has joined the company */
     bool dedicated; /* atomic: it never takes a P */

@@ -105,10 +105,10 @@ bool wf_wait_withdraw(struct wf_waiter *waiter) {
 enum wf_wake wf_wait_while(struct wf_g *g, const uint32_t *word, uint32_t expected,
                            struct wf_deadline deadline) {
     struct wf_waiter waiter;
-    wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_SEMAPHORE);
-    if (wf_load(word) == expected) return wf_wait(&waiter, deadline);
-    wf_bucket_unlock(waiter.bucket);
-    return WF_WOKEN;
+    uint32_t ticket = wf_wait_ticket((uintptr_t)word);
+    bool waits = wf_load(word) == expected &&
+                 wf_wait_begin_with(ticket, &waiter, g, (uintptr_t)word, WF_FOR_SEMAPHORE);
+    return waits ? wf_wait(&waiter, deadline) : WF_WOKEN;
 }
 
 static inline struct wf_g *notify(struct wf_waiter *waiter, uint32_t outcome) {
@@ -131,6 +131,7 @@ struct wf_g *wf_wake_waiter_locked(struct wf_waiter *waiter, uint32_t outcome) {
 int wf_wake_locked(struct wf_bucket *bucket, uintptr_t key, int limit, uint32_t bits,
                    uint32_t outcome, struct wf_list *claimed) {
     struct wf_waiter **ring = wf_ring_locked(bucket, key);
+    wf_spoil_tickets_locked(bucket);
     if (!*ring) return 0;
     int woken = 0;
     for (struct wf_waiter *waiter = *ring, *last = waiter->previous, *next; woken < limit;
@@ -156,11 +157,24 @@ int wf_wake(struct wf_m *self, uintptr_t key, int limit, uint32_t bits) {
     return woken;
 }
 
+/* Natively a thread in a handler has left the kernel's queue, and a wake-up goes to another. */
+static inline bool is_away(const struct wf_waiter *waiter) {
+    return wf_load(&waiter->away) || (waiter->g && wf_interrupted(waiter->g));
+}
+
+static WF_NOINLINE struct wf_waiter *first_present(struct wf_waiter *first) {
+    struct wf_waiter *waiter = first->next;
+    while (waiter != first && is_away(waiter)) waiter = waiter->next;
+    return waiter;
+}
+
 bool wf_wake_one(struct wf_m *self, uintptr_t key) {
     struct wf_bucket *bucket = wf_bucket_lock(key);
     struct wf_waiter **ring = wf_ring_locked(bucket, key), *waiter = *ring;
     struct wf_g *g = NULL;
+    wf_spoil_tickets_locked(bucket);
     if (waiter) {
+        if (wf_unlikely(is_away(waiter))) waiter = first_present(waiter);
         unlink_from(ring, waiter);
         g = notify(waiter, WF_SIGNALLED);
     }

@@ -4,6 +4,11 @@
  * all set its outcome; a waiter that leaves for any other reason takes that lock to unlink itself.
  * It may stay queued while its G runs a signal handler, so that no wake-up is lost meanwhile.
  *
+ * The program's memory may fault or block at any access, so it is not touched under a bucket's
+ * lock. A thread takes a ticket, looks at the word, and queues only if the ticket is still good. A
+ * waker changes the word and then spoils the bucket's tickets, under the lock. So a thread that saw
+ * the old word either is queued by then, or finds its ticket spoilt and looks again.
+ *
  * A task that is not a G passes NULL for `g`, and sleeps in the kernel. */
 #ifndef WF_SCHED_WAIT_H
 #define WF_SCHED_WAIT_H
@@ -26,14 +31,19 @@ struct wf_waiter {
     uint8_t priority;
     bool among_many; /* its G waits for several things, in wf_sleep */
     bool starving;
-    int tid;
+    bool away; /* atomic: its G is in a signal handler, which may take any time */
+    union {
+        int tid;        /* for a priority-inheriting futex */
+        unsigned place; /* for a barrier: how many had arrived with it */
+    };
     int64_t woken_at; /* for a mutex: the stamp of the release that woke it */
 };
 
 struct wf_bucket {
     struct wf_lock lock;
-    uint32_t heat;           /* atomic: see sync/heat.h */
+    uint32_t ticket;         /* written under lock */
     struct wf_waiter *rings; /* guarded by lock; may be compared with NULL as a hint */
+    uint32_t heat;           /* atomic: see sync/heat.h */
 };
 
 extern WF_NEAR struct wf_bucket *wf_buckets;
@@ -82,7 +92,7 @@ static inline void wf_wait_begin_for(struct wf_waiter *waiter, struct wf_g *g, u
     waiter->outcome = WF_WAITING;
     waiter->bits = WF_ANY_BITS;
     waiter->priority = g ? wf_load(&g->priority) : 0;
-    waiter->among_many = waiter->starving = false;
+    waiter->among_many = waiter->starving = waiter->away = false;
     if (g) wf_store(&g->wait_lock, &waiter->bucket->lock); /* as wf_park_lock */
     if (g) wf_label_wait(g, key, kind);
     wf_lock(&waiter->bucket->lock, WF_RANK_BUCKET);
@@ -90,6 +100,24 @@ static inline void wf_wait_begin_for(struct wf_waiter *waiter, struct wf_g *g, u
 
 static inline void wf_wait_begin(struct wf_waiter *waiter, struct wf_g *g, uintptr_t key) {
     wf_wait_begin_for(waiter, g, key, WF_FOR_WORD);
+}
+
+/* Needs no critical section. */
+static inline uint32_t wf_wait_ticket(uintptr_t key) {
+    return wf_load_acquire(&wf_bucket_of(key)->ticket); /* pairs with wf_spoil_tickets_locked */
+}
+
+static inline void wf_spoil_tickets_locked(struct wf_bucket *bucket) {
+    wf_store_release(&bucket->ticket, bucket->ticket + 1);
+}
+
+/* As wf_wait_begin_for, but false, with the bucket unlocked, if the ticket has been spoilt. */
+static inline bool wf_wait_begin_with(uint32_t ticket, struct wf_waiter *waiter, struct wf_g *g,
+                                      uintptr_t key, enum wf_wait_kind kind) {
+    wf_wait_begin_for(waiter, g, key, kind);
+    if (wf_likely(waiter->bucket->ticket == ticket)) return true;
+    wf_bucket_unlock(waiter->bucket);
+    return false;
 }
 
 /* Behind those of its own real-time priority, or before them if it is starving. */
@@ -122,7 +150,7 @@ static inline enum wf_wake wf_wait(struct wf_waiter *waiter, struct wf_deadline 
     return wake == WF_WOKEN || !wf_wait_withdraw(waiter) ? WF_WOKEN : wake;
 }
 
-/* Waits at `word`, as for a semaphore, unless it no longer holds `expected`. */
+/* Waits at a word of weft's own, unless it no longer holds `expected`. It may end for no reason. */
 enum wf_wake wf_wait_while(struct wf_g *g, const uint32_t *word, uint32_t expected,
                            struct wf_deadline deadline);
 
@@ -137,6 +165,7 @@ int wf_wake_locked(struct wf_bucket *bucket, uintptr_t key, int limit, uint32_t 
 
 /* Locks, wakes, unlocks and readies. */
 int wf_wake(struct wf_m *self, uintptr_t key, int limit, uint32_t bits);
+/* Likewise for the first waiter that is not away, or else the first. False if there is none. */
 bool wf_wake_one(struct wf_m *self, uintptr_t key);
 
 /* ---- Requeueing ---- */

@@ -8,48 +8,67 @@
 
 /* Each waiter is woken by the one before it. If that one had to wait long for a CPU, those behind
  * it are held up by the run queue and not by the mutex, and would be for a lap each. */
-static void break_up_convoy(struct wf_g *g, const struct wf_waiter *waiter, int64_t since) {
-    int64_t now = g->m->run_start;
-    if (wf_unlikely(now - since > STARVATION_NS) && now - waiter->woken_at > CONVOY_DELAY_NS)
+static void break_up_convoy(struct wf_g *g, const struct wf_waiter *waiter, int64_t now) {
+    uint32_t word;
+    if (now - waiter->woken_at > CONVOY_DELAY_NS && wf_user_load32((void *)waiter->key, &word) &&
+        word == WF_UNLOCKED)
         wf_wake(g->m, waiter->key, CONVOY_BATCH, WF_ANY_BITS);
 }
 
-enum wf_wake wf_mutex_wait(struct wf_g *g, uint32_t *word, struct wf_deadline deadline) {
-    struct wf_bucket *bucket = wf_bucket_of((uintptr_t)word);
-    if (wf_stand_back(g, bucket, word) && !wf_is_hot(bucket) && wf_mutex_try(word)) {
-        wf_heat_resumed(bucket);
-        return WF_WOKEN;
-    }
-    for (int64_t since = 0;;) {
-        struct wf_waiter waiter;
-        wf_wait_begin_for(&waiter, g, (uintptr_t)word, WF_FOR_MUTEX);
-        if (wf_swap(word, WF_CONTENDED) == WF_UNLOCKED) {
-            wf_bucket_unlock(waiter.bucket);
-            wf_heat_resumed(bucket);
-            return WF_WOKEN;
-        }
-        waiter.woken_at = WF_NEVER;
-        waiter.starving = since && wf_stamp() - since > STARVATION_NS;
-        enum wf_wake wake = wf_wait(&waiter, deadline);
-        wf_heat_resumed(bucket);
-        if (wake != WF_WOKEN || waiter.outcome == WF_GRANTED) return wake;
-        if (!since) since = g && g->since && !wf_on_own_m(g) ? g->since : wf_stamp();
-        /* Others may still wait, and it is now up to this thread to have them woken. */
-        if (wf_swap(word, WF_CONTENDED) != WF_UNLOCKED) continue;
-        if (g) break_up_convoy(g, &waiter, since);
-        return WF_WOKEN;
+bool wf_mutex_stand_back(struct wf_g *g, uintptr_t key) {
+    struct wf_bucket *bucket = wf_bucket_of(key);
+    if (!wf_stand_back(g, bucket, (const uint32_t *)key)) return false;
+    wf_heat_resumed(bucket);
+    return !wf_is_hot(bucket);
+}
+
+/* Others may still wait, and it is up to whoever takes the lock here to have them woken. */
+bool wf_mutex_claim(uint32_t *word, struct wf_contender *contender) {
+    if (contender->granted) return true;
+    contender->ticket = wf_wait_ticket((uintptr_t)word);
+    for (uint32_t seen = wf_load_acquire(word);;) {
+        uint32_t mark = seen && contender->starving ? WF_STARVED : WF_CONTENDED;
+        if (seen >= mark) return false;
+        if (wf_solo_cas(word, &seen, mark)) return seen == WF_UNLOCKED;
     }
 }
 
-void wf_mutex_release(struct wf_m *self, uint32_t *word) {
-    struct wf_bucket *bucket = wf_bucket_lock((uintptr_t)word);
-    struct wf_waiter *first = wf_first_waiter_locked(bucket, (uintptr_t)word);
-    bool grant = first && first->starving;
-    if (first) first->woken_at = wf_stamp();
-    if (!grant) wf_store_release(word, WF_UNLOCKED); /* the mutex may be destroyed from here on */
-    struct wf_g *g = first ? wf_wake_waiter_locked(first, grant ? WF_GRANTED : WF_SIGNALLED) : NULL;
+enum wf_wake wf_mutex_wait(struct wf_g *g, uintptr_t key, struct wf_contender *contender,
+                           struct wf_deadline deadline) {
+    struct wf_waiter waiter;
+    if (!wf_wait_begin_with(contender->ticket, &waiter, g, key, WF_FOR_MUTEX)) return WF_WOKEN;
+    waiter.woken_at = WF_NEVER;
+    waiter.starving = contender->starving;
+    enum wf_wake wake = wf_wait(&waiter, deadline);
+    wf_heat_resumed(waiter.bucket);
+    contender->granted = waiter.outcome == WF_GRANTED;
+    if (wake != WF_WOKEN || contender->granted) return wake;
+    int64_t now = wf_stamp();
+    if (!contender->since) contender->since = g && g->since && !wf_on_own_m(g) ? g->since : now;
+    contender->starving = now - contender->since > STARVATION_NS;
+    if (g && contender->starving) break_up_convoy(g, &waiter, now);
+    return WF_WOKEN;
+}
+
+/* Returns whether there was a waiter that `outcome` applies to. */
+static bool wake_first(struct wf_m *self, uintptr_t key, uint32_t outcome) {
+    struct wf_bucket *bucket = wf_bucket_lock(key);
+    struct wf_waiter *first = wf_first_waiter_locked(bucket, key);
+    bool applies = first && (outcome != WF_GRANTED || first->starving);
+    wf_spoil_tickets_locked(bucket);
+    if (applies) first->woken_at = wf_stamp();
+    struct wf_g *g = applies ? wf_wake_waiter_locked(first, outcome) : NULL;
     wf_bucket_unlock(bucket);
     struct wf_list claimed = {0};
     if (g) wf_list_push(&claimed, &g->link);
     wf_ready_from(self, bucket, &claimed);
+    return applies;
+}
+
+bool wf_mutex_hand_over(struct wf_m *self, uintptr_t key) {
+    return wake_first(self, key, WF_GRANTED);
+}
+
+void wf_mutex_wake(struct wf_m *self, uintptr_t key) {
+    wake_first(self, key, WF_SIGNALLED);
 }

@@ -82,7 +82,7 @@ static bool end_shelved(struct wf_thread *thread, bool all) {
 static inline void shelve(struct wf_thread *thread, struct wf_carrier *carrier) {
     carrier->idle = false;
     wf_pool_put(&carriers.shelf, thread->g.m->shard, &carrier->link);
-    if (!wf_alone()) wf_fence();
+    wf_solo_fence();
     if (wf_unlikely(!wf_load(&carriers.open))) end_shelved(thread, true);
 }
 

@@ -6,6 +6,8 @@
 #include "shim/core/shared_memory.h"
 #include "shim/signal/signal.h"
 
+__thread const pthread_rwlock_t *wf_rwlock_wanted;
+
 static bool in_shared_memory(struct wf_futex futex) {
     return !futex.is_private && wf_is_shared(futex.word);
 }
@@ -70,17 +72,20 @@ static WF_NOINLINE long wait_in_kernel(struct wf_thread *thread, struct wf_futex
     return wf_forward_slow(thread, &call);
 }
 
+static void label_rwlock_wait(struct wf_g *g, uintptr_t key) {
+    uintptr_t lock = (uintptr_t)wf_rwlock_wanted;
+    if (key - lock < sizeof *wf_rwlock_wanted) wf_label_wait(g, lock, WF_FOR_RWLOCK);
+}
+
 static long wait_in_table(struct wf_thread *thread, struct wf_futex futex, uint32_t expected,
                           uint32_t bits, struct wf_deadline deadline) {
     struct wf_waiter waiter;
-    wf_wait_begin(&waiter, &thread->g, wf_futex_key(futex));
+    long error = wf_futex_begin_wait(thread, &waiter, futex, expected);
+    if (error) return error;
     waiter.bits = bits;
-    long error = wf_futex_compare(futex.word, expected);
-    if (!error)
-        return wf_futex_sleep(thread, &waiter, deadline,
-                              deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
-    wf_bucket_unlock(waiter.bucket);
-    return error;
+    if (wf_unlikely(wf_rwlock_wanted)) label_rwlock_wait(&thread->g, waiter.key);
+    return wf_futex_sleep(thread, &waiter, deadline,
+                          deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
 }
 
 /* glibc's own locks and Rust's mutex wait for this value, and can be as hot as any. */
@@ -95,13 +100,11 @@ static WF_NOINLINE long wait_for_lock(struct wf_thread *thread, struct wf_futex 
 
 long wf_futex_wait(struct wf_thread *thread, struct wf_futex futex, uint32_t expected,
                    uint32_t bits, struct wf_deadline deadline) {
-    uint32_t value;
-    if (!wf_user_load32(futex.word, &value)) return -EFAULT; /* any page fault, without the lock */
     if (wf_unlikely(wf_futex_in_kernel(futex)))
         return wait_in_kernel(thread, futex, expected, bits, deadline);
     if (expected == WF_CONTENDED && futex.is_private && deadline.at == WF_NEVER)
         return wait_for_lock(thread, futex, bits);
-    return value == expected ? wait_in_table(thread, futex, expected, bits, deadline) : -EAGAIN;
+    return wait_in_table(thread, futex, expected, bits, deadline);
 }
 
 long wf_futex_requeue(struct wf_thread *thread, struct wf_futex from, struct wf_futex to,
@@ -115,8 +118,12 @@ long wf_futex_requeue(struct wf_thread *thread, struct wf_futex from, struct wf_
     uintptr_t key = wf_futex_key(from), new_key = wf_futex_key(to);
     struct wf_bucket *source = wf_bucket_of(key), *target = wf_bucket_of(new_key);
     struct wf_list claimed = {0};
-    wf_buckets_lock(source, target);
+    /* A ticket says nothing of waiters that came after the word changed, so the word is compared
+     * under the locks too. The first look takes any page fault. */
     long count = expected ? wf_futex_compare(from.word, *expected) : 0;
+    if (count) return count;
+    wf_buckets_lock(source, target);
+    if (expected) count = wf_futex_compare(from.word, *expected);
     if (!count) {
         count = wf_wake_locked(source, key, to_wake, WF_ANY_BITS, WF_SIGNALLED, &claimed);
         struct wf_waiter *first = wf_first_waiter_locked(source, key);

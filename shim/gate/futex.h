@@ -6,6 +6,7 @@
 #include "shim/core/calls.h"
 
 #include <linux/futex.h>
+#include <pthread.h>
 
 /* A futex as a call names it. */
 struct wf_futex {
@@ -20,11 +21,24 @@ static inline uintptr_t wf_futex_key(struct wf_futex futex) {
     return (uintptr_t)futex.word | !futex.is_private;
 }
 
+/* The reader-writer lock that glibc is taking for this thread, so that the tools can name it. */
+extern __thread const pthread_rwlock_t *wf_rwlock_wanted __attribute__((tls_model("initial-exec")));
+
 /* Whether its waiters are in the kernel and not in the wait table. */
 bool wf_futex_in_kernel(struct wf_futex futex);
 
 /* 0, -EAGAIN or -EFAULT. */
 long wf_futex_compare(const uint32_t *word, uint32_t expected);
+
+/* Begins a wait, as wf_wait_begin does, if the word holds `expected`. Returns as above. */
+static inline long wf_futex_begin_wait(struct wf_thread *thread, struct wf_waiter *waiter,
+                                       struct wf_futex futex, uint32_t expected) {
+    for (uintptr_t key = wf_futex_key(futex);;) {
+        uint32_t ticket = wf_wait_ticket(key);
+        long error = wf_futex_compare(futex.word, expected);
+        if (error || wf_wait_begin_with(ticket, waiter, &thread->g, key, WF_FOR_WORD)) return error;
+    }
+}
 
 long wf_futex_wait(struct wf_thread *thread, struct wf_futex futex, uint32_t expected,
                    uint32_t bits, struct wf_deadline deadline);

@@ -14,6 +14,12 @@ static long change(uint32_t *word, uint32_t seen, uint32_t value) {
     return !wf_user_cas32(word, &found, value) ? -EFAULT : found != seen ? CHANGED : 0;
 }
 
+/* These words must change together with their queue, so under its lock. This takes any page fault
+ * beforehand. */
+static void touch(uint32_t *word) {
+    change(word, 0, 0);
+}
+
 static long set_policy(int task, int policy, int priority) {
     return wf_sys(sched_setscheduler, task, policy, &(struct sched_param){priority});
 }
@@ -68,6 +74,7 @@ long wf_futex_lock_pi(struct wf_thread *thread, uint32_t *word, struct wf_deadli
                       bool only_try) {
     for (;;) {
         if (!only_try) lend_priority(thread, word);
+        touch(word);
         struct wf_waiter waiter;
         wf_wait_begin(&waiter, &thread->g, (uintptr_t)word | WF_KEY_PI);
         waiter.tid = thread->g.tid;
@@ -90,6 +97,7 @@ static long pass_on_locked(uint32_t *word, int owner, uint32_t successor) {
 
 long wf_futex_unlock_pi(struct wf_thread *thread, uint32_t *word, uint32_t flags) {
     uintptr_t key = (uintptr_t)word | WF_KEY_PI;
+    touch(word);
     struct wf_bucket *bucket = wf_bucket_lock(key);
     struct wf_waiter *first = wf_first_waiter_locked(bucket, key);
     long error =

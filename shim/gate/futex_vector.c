@@ -52,11 +52,10 @@ static long queue_on_all(struct wf_thread *thread, const struct futex_waitv *giv
         long error = read_entry(&given[*queued], &futex, &expected);
         if (error) return error;
         struct wf_waiter *waiter = &waiters[*queued];
-        wf_wait_begin(waiter, &thread->g, wf_futex_key(futex));
+        if ((error = wf_futex_begin_wait(thread, waiter, futex, expected))) return error;
         waiter->among_many = true;
-        if (!(error = wf_futex_compare(futex.word, expected))) wf_wait_enqueue(waiter);
+        wf_wait_enqueue(waiter);
         wf_bucket_unlock(waiter->bucket);
-        if (error) return error;
     }
     return 0;
 }

@@ -39,7 +39,7 @@ struct wf_wait wf_describe_wait(const struct wf_thread *thread, intptr_t frame_o
                                 wf_peek *peek) {
     uint64_t label = wf_load(&thread->g.wait);
     struct wf_wait wait = {wf_kind_of_wait(label), label & WF_WAIT_KEY_MASK, 0};
-    if (wait.kind == WF_FOR_WORD) wait.object &= ~KEY_FLAGS;
+    if (wait.kind == WF_FOR_WORD || wait.kind == WF_FOR_BARRIER) wait.object &= ~KEY_FLAGS;
     if (!wf_wait_may_have_holder(label)) return wait;
     if (wait.kind == WF_FOR_MUTEX) {
         wait.holder = peek_int(peek, wait.object + offsetof(pthread_mutex_t, __data.__owner));

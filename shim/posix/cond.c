@@ -3,13 +3,11 @@
  */
 #include "shim/posix/mutex.h"
 
-#include <stdlib.h>
-
-WF_INTERPOSE(pthread_cond_wait, "GLIBC_2.3.2");
-WF_INTERPOSE(pthread_cond_timedwait, "GLIBC_2.3.2");
-WF_INTERPOSE(pthread_cond_signal, "GLIBC_2.3.2");
-WF_INTERPOSE(pthread_cond_broadcast, "GLIBC_2.3.2");
-WF_INTERPOSE_MOVED(pthread_cond_clockwait, "GLIBC_2.30");
+WF_HOOK(pthread_cond_wait, "GLIBC_2.3.2");
+WF_HOOK(pthread_cond_timedwait, "GLIBC_2.3.2");
+WF_HOOK(pthread_cond_clockwait, "GLIBC_2.34");
+WF_HOOK(pthread_cond_signal, "GLIBC_2.3.2");
+WF_HOOK(pthread_cond_broadcast, "GLIBC_2.3.2");
 
 #define FLAG_SHARED 1
 #define FLAG_MONOTONIC 2
@@ -48,13 +46,13 @@ struct cond_wait {
  */
 static int unlock_special(pthread_mutex_t *mutex) {
     mutex->__data.__nusers++;
-    int error = wf_pthread_mutex_unlock(mutex);
+    int error = wf_mutex_unlock_any(mutex);
     if (error) mutex->__data.__nusers--;
     return error;
 }
 
 static int relock_special(pthread_mutex_t *mutex) {
-    int error = wf_pthread_mutex_lock(mutex);
+    int error = wf_mutex_lock_any(mutex);
     mutex->__data.__nusers--;
     return error;
 }
@@ -91,6 +89,7 @@ static inline int wait_on(struct wf_g *g, pthread_cond_t *cond, pthread_mutex_t 
     uint32_t *word = wf_mutex_word(mutex);
     bool plain = wf_mutex_is_plain(mutex), committed = false;
     wf_cancellation_point(g);
+    if (wf_likely(plain)) mutex->__data.__owner = 0; /* also takes any fault on the word's page */
     wf_begin(g);
     wf_wait_begin_for(&wait.waiter, g, (uintptr_t)cond, WF_FOR_CONDITION);
     wf_wait_enqueue(&wait.waiter);
@@ -99,8 +98,7 @@ static inline int wait_on(struct wf_g *g, pthread_cond_t *cond, pthread_mutex_t 
             wf_bucket_unlock(wait.waiter.bucket);
         else
             committed = wf_wait_commit(&wait.waiter);
-        mutex->__data.__owner = 0;
-        if (!wf_mutex_try_release(word)) wf_mutex_release(wf_m_of(g), word);
+        wf_mutex_release(wf_m_of(g), word);
     } else {
         int error = release_special(&wait);
         if (error) return error;
@@ -112,10 +110,10 @@ static inline int wait_on(struct wf_g *g, pthread_cond_t *cond, pthread_mutex_t 
         wake = wf_wait_past_signals(&wait.waiter, deadline, true, abandon);
     if (wf_unlikely(wake == WF_TIMED_OUT) && !wf_wait_withdraw(&wait.waiter)) wake = WF_WOKEN;
     g = wait.waiter.g;
-    bool relocked = plain && g && wf_mutex_try(word);
-    if (wf_likely(relocked)) mutex->__data.__owner = g->tid;
     wf_end(g);
 
+    bool relocked = plain && g && wf_mutex_try(word);
+    if (wf_likely(relocked)) mutex->__data.__owner = g->tid;
     int error = relocked ? 0 : relock_special(mutex);
     return error ? error : wake == WF_WOKEN ? 0 : ETIMEDOUT;
 }
@@ -171,28 +169,3 @@ int wf_pthread_cond_broadcast(pthread_cond_t *cond) {
     wf_end(g);
     return 0;
 }
-
-/* Before glibc 2.3.2 the object was smaller. It now holds a pointer to a modern one, which is
- * made on first use; glibc's old init and destroy keep to that too. */
-static pthread_cond_t *modern(pthread_cond_t **old) {
-    pthread_cond_t *cond = wf_load_acquire(old), *fresh;
-    if (cond || !(fresh = calloc(1, sizeof(pthread_cond_t)))) return cond;
-    if (wf_cas(old, &cond, fresh)) return fresh;
-    free(fresh);
-    return cond;
-}
-
-#define OLD_VERSION(name, parameters, arguments)                                                   \
-    WF_PUBLIC int wf_old_##name parameters;                                                        \
-    WF_EXPORT(old_##name, name, "@GLIBC_2.2.5");                                                   \
-    int wf_old_##name parameters {                                                                 \
-        pthread_cond_t *cond = modern(old);                                                        \
-        return cond ? wf_##name arguments : ENOMEM;                                                \
-    }
-
-OLD_VERSION(pthread_cond_signal, (pthread_cond_t * *old), (cond))
-OLD_VERSION(pthread_cond_broadcast, (pthread_cond_t * *old), (cond))
-OLD_VERSION(pthread_cond_wait, (pthread_cond_t * *old, pthread_mutex_t *mutex), (cond, mutex))
-OLD_VERSION(pthread_cond_timedwait,
-            (pthread_cond_t * *old, pthread_mutex_t *mutex, const struct timespec *time),
-            (cond, mutex, time))

@@ -1,40 +1,8 @@
 #include "shim/posix/interpose.h"
 
-#include "runtime/base/report.h"
-#include "runtime/base/text.h"
 #include "shim/core/shared_memory.h"
-#include "shim/start/wake.h"
 
-#include <dlfcn.h>
 #include <linux/futex.h>
-
-#pragma GCC visibility push(hidden)
-extern struct wf_real __start_wf_reals[], __stop_wf_reals[];
-#pragma GCC visibility pop
-
-/* A later library's wrapper has no version, so dlvsym passes it over. That suits a lock, which two
- * implementations cannot share, unless weft's will never be used. */
-static bool goes_to_wrappers(const char *name) {
-    return wf_cannot_wake() || wf_equal(name, "pthread_create") || wf_equal(name, "thrd_create");
-}
-
-void *wf_real_resolve(struct wf_real *real) {
-    void *function = dlvsym(RTLD_NEXT, real->name, real->version);
-    if (function && goes_to_wrappers(real->name)) function = dlsym(RTLD_NEXT, real->name);
-    if (!function) function = dlvsym(RTLD_DEFAULT, real->name, real->version);
-    if (!function) wf_fatal("libc has no %s", real->name);
-    wf_store(&real->function, function);
-    return function;
-}
-
-/* dlvsym is not safe in a signal handler, and would clear the program's dlerror, so it is called
- * now. Only a call that comes before this constructor resolves its own function. */
-__attribute__((constructor)) static void construct(int argc, char **argv, char **environment) {
-    (void)argc, (void)argv;
-    wf_start(environment);
-    for (struct wf_real *real = __start_wf_reals; real < __stop_wf_reals; real++)
-        wf_real_resolve(real);
-}
 
 void wf_shake_now(struct wf_g *g) {
     wf_begin(g);
@@ -61,6 +29,7 @@ enum wf_wake wf_wait_past_signals(struct wf_waiter *waiter, struct wf_deadline d
     do {
         struct _pthread_cleanup_buffer cleanup;
         _pthread_cleanup_push(&cleanup, abandon, waiter);
+        wf_store(&waiter->away, true);
         wf_end(g);
         if (cancellable) wf_test_cancel(g);
         if (wf_current() != g) { /* a handler has forked, and this is the child */
@@ -70,6 +39,7 @@ enum wf_wake wf_wait_past_signals(struct wf_waiter *waiter, struct wf_deadline d
             return WF_WOKEN;
         }
         wf_begin(g);
+        wf_store(&waiter->away, false);
         _pthread_cleanup_pop(&cleanup, 0);
         wake = cancellable && wf_cancel_asked(g) ? WF_INTERRUPTED
                                                  : wf_wait_sleep(waiter, false, deadline);
@@ -110,9 +80,4 @@ void wf_identity_begin(struct wf_identity *identity, const void *lock, bool acqu
 
 void wf_identity_end(struct wf_identity *identity) {
     if (identity->field) _pthread_cleanup_pop(&identity->cleanup, 1);
-}
-
-int wf_checkpoint_and_succeed(struct wf_g *g) {
-    wf_checkpoint(g, 0);
-    return 0;
 }

@@ -1,45 +1,31 @@
-/* Standing in for glibc's functions.
+/* Standing in for glibc's functions, through hooks that are set as weft wakes: see start/hook.h.
  *
- * The gate alone makes each of them right. These exist to be quick: they call the runtime without
- * saving the registers that a system call must preserve. Until weft wakes, and for the kinds of
- * object that they do not handle, they call glibc's own. */
+ * The gate alone would make nearly all of them right. These exist to be quick: they call the
+ * runtime without saving the registers that a system call must preserve. In a fork child, and for
+ * the kinds of object that they do not handle, they call glibc's own.
+ *
+ * The program's objects are touched outside critical sections. A fault there is then one in program
+ * code, whose handler runs as usual, and a wait for the page holds up nobody else. */
 #ifndef WF_POSIX_INTERPOSE_H
 #define WF_POSIX_INTERPOSE_H
 
 #include "runtime/sched/wait.h"
 #include "shim/gate/gate.h"
+#include "shim/start/hook.h"
 
 #include <pthread.h>
 #include <unistd.h>
 
 #define WF_PUBLIC __attribute__((visibility("default")))
 
-struct wf_real {
-    void *function; /* atomic */
-    const char *name, *version;
-} __attribute__((aligned(32)));
-
-void *wf_real_resolve(struct wf_real *real);
-
-/* Exports wf_FUNCTION as NAME. `version` is "@@" and the default version, or "@" and an old one. */
-#define WF_EXPORT(function, name, version) __asm__(".symver wf_" #function ", " #name version)
-
-/* Declares wf_NAME and exports it, and makes WF_REAL(NAME) glibc's. */
-#define WF_INTERPOSE(name, version) WF_INTERPOSE_AS(name, name, version)
-#define WF_INTERPOSE_AS(function, name, version)                                                   \
-    WF_PUBLIC __typeof__(name) wf_##function;                                                      \
-    WF_EXPORT(function, name, "@@" version);                                                       \
-    static struct wf_real real_##name                                                              \
-        __attribute__((section("wf_reals"), used)) = {NULL, #name, version}
-
-/* For a function that glibc 2.34 moved out of libpthread, and so has two versions. */
-#define WF_INTERPOSE_MOVED(name, old_version)                                                      \
-    WF_EXPORT(name, name, "@" old_version);                                                        \
-    WF_INTERPOSE(name, "GLIBC_2.34")
-
-#define WF_REAL(name)                                                                              \
-    ((__typeof__(&name))(wf_likely(real_##name.function) ? real_##name.function                    \
-                                                         : wf_real_resolve(&real_##name)))
+/* Declares wf_NAME, which will take the place of libc's NAME, and makes WF_REAL(NAME) libc's. */
+#define WF_HOOK(name, version) WF_DECLARE_HOOK(name, version, false)
+#define WF_HOOK_FOR_SPEED(name, version) WF_DECLARE_HOOK(name, version, true)
+#define WF_DECLARE_HOOK(name, version, only_for_speed)                                             \
+    static __typeof__(name) wf_##name;                                                             \
+    static struct wf_hook hook_##name __attribute__((section("wf_hooks"), used)) = {               \
+        NULL, wf_##name, #name, version, only_for_speed, NULL}
+#define WF_REAL(name) ((__typeof__(&name))hook_##name.original)
 
 /* Brackets calls into the runtime. `g` is NULL in a task that is not a G. */
 static inline void wf_begin(struct wf_g *g) {
@@ -50,26 +36,10 @@ static inline void wf_end(struct wf_g *g) {
     if (wf_likely(g) && wf_unlikely(wf_leave(g))) wf_checkpoint(g, 0);
 }
 
-int wf_checkpoint_and_succeed(struct wf_g *g);
-
-/* wf_end and a result of 0, in a form that costs its caller no stack frame. `g` is not NULL. */
-static inline int wf_end_and_succeed(struct wf_g *g) {
-    return wf_unlikely(wf_leave(g)) ? wf_checkpoint_and_succeed(g) : 0;
-}
-
 /* Whether the shortest way through a function is open. */
 static inline bool wf_at_full_speed(const struct wf_g *g) {
     return wf_likely(g) && wf_likely(!wf_process.shaken);
 }
-
-/* Evaluates a few instructions of the runtime's that cannot block or use the stack. */
-#define WF_BRIEFLY(g, expression)                                                                  \
-    __extension__({                                                                                \
-        if (wf_likely(g)) wf_enter_briefly(g);                                                     \
-        __auto_type value_ = expression;                                                           \
-        wf_end(g);                                                                                 \
-        value_;                                                                                    \
-    })
 
 void wf_shake_now(struct wf_g *g);
 

@@ -2,11 +2,11 @@
  * glibc keeps it, since glibc's own code may be the next to use the mutex. */
 #include "shim/posix/mutex.h"
 
-WF_INTERPOSE(pthread_mutex_lock, "GLIBC_2.2.5");
-WF_INTERPOSE(pthread_mutex_unlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_mutex_trylock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_mutex_timedlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_mutex_clocklock, "GLIBC_2.30");
+WF_HOOK(pthread_mutex_lock, "GLIBC_2.2.5");
+WF_HOOK(pthread_mutex_unlock, "GLIBC_2.2.5");
+WF_HOOK(pthread_mutex_trylock, "GLIBC_2.34");
+WF_HOOK(pthread_mutex_timedlock, "GLIBC_2.34");
+WF_HOOK(pthread_mutex_clocklock, "GLIBC_2.34");
 
 #define IN_GLIBC(name, acquires, ...)                                                              \
     (wf_mutex_has_owner(mutex) ? WF_AS_REAL_THREAD(mutex, acquires, WF_REAL(name)(__VA_ARGS__))    \
@@ -20,15 +20,35 @@ static inline bool is_simplest(const struct wf_g *g, const pthread_mutex_t *mute
     return wf_at_full_speed(g) && wf_likely(wf_mutex_kind(mutex) == PTHREAD_MUTEX_NORMAL);
 }
 
-/* Takes the word of a private mutex that was not free. Returns 0 or ETIMEDOUT. */
-static int contend(struct wf_g *g, pthread_mutex_t *mutex, struct wf_deadline deadline) {
-    for (;; g = wf_current()) {
-        if (!g && !wf_awake()) return WF_REAL(pthread_mutex_lock)(mutex); /* a handler has forked */
+enum wf_wake wf_mutex_contend(uint32_t *word, struct wf_deadline deadline) {
+    struct wf_g *g = wf_current();
+    wf_begin(g);
+    bool promising = wf_mutex_stand_back(g, (uintptr_t)word);
+    wf_end(g);
+    if (promising && wf_mutex_try(word)) return WF_WOKEN;
+    for (struct wf_contender self = {0}; !wf_mutex_claim(word, &self);) {
+        if (wf_unlikely(wf_current() != g)) return WF_INTERRUPTED;
         wf_begin(g);
-        enum wf_wake wake = wf_mutex_wait(g, wf_mutex_word(mutex), deadline);
+        enum wf_wake wake = wf_mutex_wait(g, (uintptr_t)word, &self, deadline);
         wf_end(g);
-        if (wake != WF_INTERRUPTED) return wake == WF_WOKEN ? 0 : ETIMEDOUT;
+        if (wake == WF_TIMED_OUT) return wake;
     }
+    return WF_WOKEN;
+}
+
+int wf_mutex_release_contended(uint32_t *word) {
+    struct wf_g *g = wf_current();
+    if (wf_mutex_is_starved(word)) {
+        wf_begin(g);
+        bool handed = wf_mutex_hand_over(wf_m_of(g), (uintptr_t)word);
+        wf_end(g);
+        if (handed) return 0;
+    }
+    wf_mutex_open(word);
+    wf_begin(g);
+    wf_mutex_wake(wf_m_of(g), (uintptr_t)word);
+    wf_end(g);
+    return 0;
 }
 
 static inline int now_owned(pthread_mutex_t *mutex, int tid) {
@@ -45,10 +65,13 @@ static int acquire(struct wf_g *g, pthread_mutex_t *mutex, bool only_try, clocki
         if (kind == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count == ~0U) return EAGAIN;
         if (kind == PTHREAD_MUTEX_RECURSIVE) return mutex->__data.__count++, 0;
     }
-    if (!WF_BRIEFLY(g, wf_mutex_try(wf_mutex_word(mutex)))) {
+    if (!wf_mutex_try(wf_mutex_word(mutex))) {
         struct wf_deadline deadline;
         int error = only_try ? EBUSY : wf_posix_deadline(clock, time, &deadline);
-        if (error || (error = contend(g, mutex, deadline))) return error;
+        if (error) return error;
+        enum wf_wake wake = wf_mutex_contend(wf_mutex_word(mutex), deadline);
+        if (wake == WF_TIMED_OUT) return ETIMEDOUT;
+        if (wake == WF_INTERRUPTED) return WF_REAL(pthread_mutex_clocklock)(mutex, clock, time);
     }
     if (kind == PTHREAD_MUTEX_RECURSIVE) mutex->__data.__count = 1;
     return now_owned(mutex, tid);
@@ -60,18 +83,15 @@ static WF_NOINLINE int lock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
     return IN_GLIBC(pthread_mutex_lock, true, mutex);
 }
 
-static WF_NOINLINE int end_and_lock(struct wf_g *g, pthread_mutex_t *mutex) {
-    wf_end(g);
+int wf_pthread_mutex_lock(pthread_mutex_t *mutex) {
+    struct wf_g *g = wf_current();
+    if (is_simplest(g, mutex) && wf_likely(wf_mutex_try(wf_mutex_word(mutex))))
+        return now_owned(mutex, g->tid);
     return lock_slow(g, mutex);
 }
 
-int wf_pthread_mutex_lock(pthread_mutex_t *mutex) {
-    struct wf_g *g = wf_current();
-    if (!is_simplest(g, mutex)) return lock_slow(g, mutex);
-    wf_enter_briefly(g);
-    if (wf_unlikely(!wf_mutex_try(wf_mutex_word(mutex)))) return end_and_lock(g, mutex);
-    now_owned(mutex, g->tid);
-    return wf_end_and_succeed(g);
+int wf_mutex_lock_any(pthread_mutex_t *mutex) {
+    return wf_pthread_mutex_lock(mutex);
 }
 
 int wf_pthread_mutex_trylock(pthread_mutex_t *mutex) {
@@ -91,21 +111,11 @@ int wf_pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *ti
     return wf_pthread_mutex_clocklock(mutex, CLOCK_REALTIME, time);
 }
 
-static WF_NOINLINE int release_contended(struct wf_g *g, pthread_mutex_t *mutex) {
-    wf_end(g); /* the stack must be probed from outside */
-    wf_begin(g);
-    wf_mutex_release(wf_m_of(g), wf_mutex_word(mutex));
-    wf_end(g);
-    return 0;
-}
-
-static inline int release(struct wf_g *g, pthread_mutex_t *mutex) {
+static inline int release(pthread_mutex_t *mutex) {
+    uint32_t *word = wf_mutex_word(mutex);
     mutex->__data.__owner = 0;
     mutex->__data.__nusers--;
-    if (g) wf_enter_briefly(g);
-    if (wf_unlikely(!wf_mutex_try_release(wf_mutex_word(mutex))))
-        return release_contended(g, mutex);
-    return g ? wf_end_and_succeed(g) : 0;
+    return wf_likely(wf_mutex_try_release(word)) ? 0 : wf_mutex_release_contended(word);
 }
 
 static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
@@ -115,10 +125,14 @@ static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_mutex_t *mutex) {
         (mutex->__data.__owner != wf_tid_of(g) || !mutex->__data.__lock))
         return EPERM;
     if (wf_mutex_kind(mutex) == PTHREAD_MUTEX_RECURSIVE && --mutex->__data.__count) return 0;
-    return release(g, mutex);
+    return release(mutex);
 }
 
 int wf_pthread_mutex_unlock(pthread_mutex_t *mutex) {
     struct wf_g *g = wf_current();
-    return is_simplest(g, mutex) ? release(g, mutex) : unlock_slow(g, mutex);
+    return is_simplest(g, mutex) ? release(mutex) : unlock_slow(g, mutex);
+}
+
+int wf_mutex_unlock_any(pthread_mutex_t *mutex) {
+    return wf_pthread_mutex_unlock(mutex);
 }

@@ -1,4 +1,4 @@
-/* What condition variables and C11's functions need of the mutex. */
+/* What condition variables and weft.h need of the mutex. */
 #ifndef WF_POSIX_MUTEX_H
 #define WF_POSIX_MUTEX_H
 
@@ -23,11 +23,13 @@ static inline uint32_t *wf_mutex_word(pthread_mutex_t *mutex) {
     return (uint32_t *)&mutex->__data.__lock;
 }
 
-WF_PUBLIC __typeof__(pthread_mutex_lock) wf_pthread_mutex_lock, wf_pthread_mutex_trylock,
-    wf_pthread_mutex_unlock;
-WF_PUBLIC __typeof__(pthread_mutex_timedlock) wf_pthread_mutex_timedlock;
-WF_PUBLIC __typeof__(pthread_cond_wait) wf_pthread_cond_wait;
-WF_PUBLIC __typeof__(pthread_cond_timedwait) wf_pthread_cond_timedwait;
-WF_PUBLIC __typeof__(pthread_cond_signal) wf_pthread_cond_signal, wf_pthread_cond_broadcast;
+/* pthread_mutex_lock and pthread_mutex_unlock, without any other library's wrapper. */
+int wf_mutex_lock_any(pthread_mutex_t *mutex);
+int wf_mutex_unlock_any(pthread_mutex_t *mutex);
+
+/* These two are called outside critical sections, after the quick way has failed. The first gives
+ * WF_WOKEN for the lock, and WF_INTERRUPTED in the child if a signal handler has forked. */
+enum wf_wake wf_mutex_contend(uint32_t *word, struct wf_deadline deadline);
+int wf_mutex_release_contended(uint32_t *word); /* returns 0 */
 
 #endif

@@ -1,168 +1,123 @@
-/* Private reader-writer locks. While one is held for writing, the two words that glibc would wait
- * on say so too, in case a fork child goes on with it. */
-#include "runtime/sync/rwlock.h"
+/* Reader-writer locks. glibc's own code takes and releases any that is contended, so it is handed
+ * over exactly as natively, and its waits come to the gate as futex calls. What is here is a short
+ * cut through that protocol for a private lock that nobody waits for, and a name for the waits. */
+#include "shim/gate/futex.h"
 #include "shim/posix/interpose.h"
 
-WF_INTERPOSE_MOVED(pthread_rwlock_rdlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_rwlock_wrlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_rwlock_tryrdlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_rwlock_trywrlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_rwlock_timedrdlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_rwlock_timedwrlock, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_rwlock_clockrdlock, "GLIBC_2.30");
-WF_INTERPOSE_MOVED(pthread_rwlock_clockwrlock, "GLIBC_2.30");
-WF_INTERPOSE_MOVED(pthread_rwlock_unlock, "GLIBC_2.2.5");
-
-/* The two protocols cannot share a lock that has waiters, so glibc's aliases come here too. */
-WF_EXPORT(pthread_rwlock_rdlock, __pthread_rwlock_rdlock, "@GLIBC_2.2.5");
-WF_EXPORT(pthread_rwlock_wrlock, __pthread_rwlock_wrlock, "@GLIBC_2.2.5");
-WF_EXPORT(pthread_rwlock_tryrdlock, __pthread_rwlock_tryrdlock, "@GLIBC_2.2.5");
-WF_EXPORT(pthread_rwlock_trywrlock, __pthread_rwlock_trywrlock, "@GLIBC_2.2.5");
-WF_EXPORT(pthread_rwlock_unlock, __pthread_rwlock_unlock, "@GLIBC_2.2.5");
+WF_HOOK(pthread_rwlock_rdlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_wrlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_trywrlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_timedrdlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_timedwrlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_clockrdlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_clockwrlock, "GLIBC_2.34");
+WF_HOOK(pthread_rwlock_unlock, "GLIBC_2.34");
 
 _Static_assert(sizeof(pthread_rwlock_t) == 56 && offsetof(pthread_rwlock_t, __data.__flags) == 48,
                "glibc's ABI");
 
-static inline bool is_ours(struct wf_g *g, const pthread_rwlock_t *lock) {
-    return wf_likely(wf_in_charge(g) && !lock->__data.__shared);
-}
+/* glibc's word of readers. A lock stays in its write phase until a reader comes. */
+enum { WRITE_PHASE = 1, WRITER = 2, READERS_WAIT = 4, READER = 8 };
+#define NOT_SIMPLY_READ (WRITE_PHASE | WRITER | READERS_WAIT | 3U << 30) /* or nearly full */
 
 static inline bool is_simplest(const struct wf_g *g, const pthread_rwlock_t *lock) {
     return wf_at_full_speed(g) && wf_likely(!lock->__data.__shared);
 }
 
-static inline bool holds_off_readers(const pthread_rwlock_t *lock) {
-    return lock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+static inline bool add_readers(pthread_rwlock_t *lock, uint32_t change) {
+    uint32_t *word = &lock->__data.__readers;
+    for (uint32_t seen = wf_load(word); wf_likely(!(seen & NOT_SIMPLY_READ));)
+        if (wf_solo_cas(word, &seen, seen + change)) return true;
+    return false;
 }
 
-static inline int now_written(pthread_rwlock_t *lock, int tid) {
-    lock->__data.__wrphase_futex = lock->__data.__writers_futex = 1;
-    wf_store(&lock->__data.__cur_writer, tid);
-    return 0;
+/* Locks that prefer writers count them, and pass from one to the next in another way. */
+static inline bool is_simply_written(const pthread_rwlock_t *lock) {
+    return lock->__data.__flags == PTHREAD_RWLOCK_PREFER_READER_NP;
 }
 
-static inline bool try_write(struct wf_g *g, pthread_rwlock_t *lock) {
-    return WF_BRIEFLY(g, wf_rwlock_try_write(&lock->__data.__readers));
-}
-
-static WF_ALWAYS_INLINE bool take_for_reading(pthread_rwlock_t *lock) {
-    if (!wf_rwlock_try_read(&lock->__data.__readers, holds_off_readers(lock))) return false;
-    if (wf_unlikely(wf_load(&lock->__data.__wrphase_futex)))
-        wf_store(&lock->__data.__wrphase_futex, 0);
+static inline bool try_write(const struct wf_g *g, pthread_rwlock_t *lock) {
+    uint32_t seen = wf_load(&lock->__data.__readers);
+    if (!is_simply_written(lock) || seen & ~WRITE_PHASE ||
+        !wf_solo_cas(&lock->__data.__readers, &seen, WRITE_PHASE | WRITER))
+        return false;
+    wf_store(&lock->__data.__writers_futex, 1);
+    if (!seen) wf_store(&lock->__data.__wrphase_futex, 1); /* else readers may have marked it */
+    wf_store(&lock->__data.__cur_writer, g->tid);
     return true;
 }
 
-static inline bool try_read(struct wf_g *g, pthread_rwlock_t *lock) {
-    return WF_BRIEFLY(g, take_for_reading(lock));
+/* If a reader turns up half-way, glibc's unlock does the first step again, to no effect. */
+static inline bool try_end_write(const struct wf_g *g, pthread_rwlock_t *lock) {
+    if (!is_simply_written(lock)) return false;
+    wf_store(&lock->__data.__cur_writer, 0);
+    if (wf_solo_cas(&lock->__data.__writers_futex, &(uint32_t){1}, 0) &&
+        wf_solo_cas(&lock->__data.__readers, &(uint32_t){WRITE_PHASE | WRITER}, WRITE_PHASE))
+        return true;
+    wf_store(&lock->__data.__cur_writer, g->tid);
+    return false;
 }
 
-static WF_NOINLINE int wait_for(struct wf_g *g, pthread_rwlock_t *lock, bool write,
-                                struct wf_deadline deadline) {
-    if (wf_load(&lock->__data.__cur_writer) == wf_tid_of(g)) return EDEADLK;
-    if (!write && wf_load(&lock->__data.__readers) & WF_RW_FULL) return EAGAIN;
-    enum wf_wake wake;
-    do {
-        wf_begin(g);
-        wake = wf_rwlock_wait(g, &lock->__data.__readers, write, holds_off_readers(lock), deadline);
-        wf_end(g);
-    } while (wake == WF_INTERRUPTED);
-    if (wake == WF_TIMED_OUT) return ETIMEDOUT;
-    return write ? now_written(lock, wf_tid_of(g)) : 0;
-}
+/* `writes` says that the call may make the thread the lock's owner. */
+#define IN_GLIBC(name, writes, ...)                                                                \
+    __extension__({                                                                                \
+        wf_in_charge(wf_current()); /* may shake */                                                \
+        wf_rwlock_wanted = lock;                                                                   \
+        int error = WF_AS_REAL_THREAD(lock, writes, WF_REAL(name)(__VA_ARGS__));                   \
+        wf_rwlock_wanted = NULL;                                                                   \
+        error;                                                                                     \
+    })
 
-static WF_ALWAYS_INLINE int acquire(struct wf_g *g, pthread_rwlock_t *lock, bool write,
-                                    clockid_t clock, const struct timespec *time) {
-    struct wf_deadline deadline;
-    if (!wf_is_wait_clock(clock) || wf_posix_deadline(clock, time, &deadline)) return EINVAL;
-    if (write && try_write(g, lock)) return now_written(lock, wf_tid_of(g));
-    return !write && try_read(g, lock) ? 0 : wait_for(g, lock, write, deadline);
-}
-
-static WF_NOINLINE int read_slow(struct wf_g *g, pthread_rwlock_t *lock) {
-    if (is_ours(g, lock)) return acquire(g, lock, false, CLOCK_REALTIME, NULL);
-    return WF_AS_REAL_THREAD(lock, false, WF_REAL(pthread_rwlock_rdlock)(lock));
-}
-
-static WF_NOINLINE int end_and_read(struct wf_g *g, pthread_rwlock_t *lock) {
-    wf_end(g);
-    return read_slow(g, lock);
+static WF_NOINLINE int read_slow(pthread_rwlock_t *lock) {
+    return IN_GLIBC(pthread_rwlock_rdlock, false, lock);
 }
 
 int wf_pthread_rwlock_rdlock(pthread_rwlock_t *lock) {
-    struct wf_g *g = wf_current();
-    if (!is_simplest(g, lock)) return read_slow(g, lock);
-    wf_enter_briefly(g);
-    return wf_likely(take_for_reading(lock)) ? wf_end_and_succeed(g) : end_and_read(g, lock);
+    return is_simplest(wf_current(), lock) && add_readers(lock, READER) ? 0 : read_slow(lock);
+}
+
+static WF_NOINLINE int write_slow(pthread_rwlock_t *lock) {
+    return IN_GLIBC(pthread_rwlock_wrlock, true, lock);
 }
 
 int wf_pthread_rwlock_wrlock(pthread_rwlock_t *lock) {
     struct wf_g *g = wf_current();
-    if (is_ours(g, lock)) return acquire(g, lock, true, CLOCK_REALTIME, NULL);
-    return WF_AS_REAL_THREAD(lock, true, WF_REAL(pthread_rwlock_wrlock)(lock));
-}
-
-int wf_pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
-                                  const struct timespec *time) {
-    struct wf_g *g = wf_current();
-    if (is_ours(g, lock)) return acquire(g, lock, false, clock, time);
-    return WF_AS_REAL_THREAD(lock, false, WF_REAL(pthread_rwlock_clockrdlock)(lock, clock, time));
-}
-
-int wf_pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
-                                  const struct timespec *time) {
-    struct wf_g *g = wf_current();
-    if (is_ours(g, lock)) return acquire(g, lock, true, clock, time);
-    return WF_AS_REAL_THREAD(lock, true, WF_REAL(pthread_rwlock_clockwrlock)(lock, clock, time));
-}
-
-int wf_pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *time) {
-    return wf_pthread_rwlock_clockrdlock(lock, CLOCK_REALTIME, time);
-}
-
-int wf_pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *time) {
-    return wf_pthread_rwlock_clockwrlock(lock, CLOCK_REALTIME, time);
-}
-
-int wf_pthread_rwlock_tryrdlock(pthread_rwlock_t *lock) {
-    if (!is_ours(wf_current(), lock)) return WF_REAL(pthread_rwlock_tryrdlock)(lock);
-    return try_read(wf_current(), lock)                    ? 0
-           : wf_load(&lock->__data.__readers) & WF_RW_FULL ? EAGAIN
-                                                           : EBUSY;
+    return is_simplest(g, lock) && try_write(g, lock) ? 0 : write_slow(lock);
 }
 
 int wf_pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {
     struct wf_g *g = wf_current();
-    if (!is_ours(g, lock))
-        return WF_AS_REAL_THREAD(lock, true, WF_REAL(pthread_rwlock_trywrlock)(lock));
-    return try_write(g, lock) ? now_written(lock, wf_tid_of(g)) : EBUSY;
+    if (is_simplest(g, lock) && try_write(g, lock)) return 0;
+    return IN_GLIBC(pthread_rwlock_trywrlock, true, lock);
 }
 
-static WF_NOINLINE int release_contended(struct wf_g *g, pthread_rwlock_t *lock) {
-    bool writers_first = lock->__data.__flags != PTHREAD_RWLOCK_PREFER_READER_NP;
-    wf_end(g); /* the stack must be probed from outside */
-    wf_begin(g);
-    wf_rwlock_release(wf_m_of(g), &lock->__data.__readers, writers_first);
-    wf_end(g);
-    return 0;
+int wf_pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *time) {
+    return IN_GLIBC(pthread_rwlock_timedrdlock, false, lock, time);
 }
 
-static WF_ALWAYS_INLINE int release(struct wf_g *g, pthread_rwlock_t *lock) {
-    if (wf_unlikely(wf_load(&lock->__data.__cur_writer))) {
-        wf_store(&lock->__data.__cur_writer, 0);
-        lock->__data.__wrphase_futex = lock->__data.__writers_futex = 0;
-    }
-    if (g) wf_enter_briefly(g);
-    if (wf_unlikely(!wf_rwlock_try_release(&lock->__data.__readers)))
-        return release_contended(g, lock);
-    return g ? wf_end_and_succeed(g) : 0;
+int wf_pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *time) {
+    return IN_GLIBC(pthread_rwlock_timedwrlock, true, lock, time);
 }
 
-static WF_NOINLINE int unlock_slow(struct wf_g *g, pthread_rwlock_t *lock) {
-    if (is_ours(g, lock)) return release(g, lock);
-    return WF_AS_REAL_THREAD(lock, false, WF_REAL(pthread_rwlock_unlock)(lock));
+int wf_pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+                                  const struct timespec *time) {
+    return IN_GLIBC(pthread_rwlock_clockrdlock, false, lock, clock, time);
+}
+
+int wf_pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+                                  const struct timespec *time) {
+    return IN_GLIBC(pthread_rwlock_clockwrlock, true, lock, clock, time);
+}
+
+static WF_NOINLINE int unlock_slow(pthread_rwlock_t *lock) {
+    return IN_GLIBC(pthread_rwlock_unlock, false, lock);
 }
 
 int wf_pthread_rwlock_unlock(pthread_rwlock_t *lock) {
     struct wf_g *g = wf_current();
-    return is_simplest(g, lock) ? release(g, lock) : unlock_slow(g, lock);
+    if (!is_simplest(g, lock)) return unlock_slow(lock);
+    bool released = wf_unlikely(wf_load(&lock->__data.__cur_writer) == g->tid)
+                        ? try_end_write(g, lock)
+                        : add_readers(lock, -READER);
+    return wf_likely(released) ? 0 : unlock_slow(lock);
 }

@@ -4,10 +4,10 @@
 #include <limits.h>
 #include <semaphore.h>
 
-WF_INTERPOSE_MOVED(sem_post, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(sem_wait, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(sem_timedwait, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(sem_clockwait, "GLIBC_2.30");
+WF_HOOK_FOR_SPEED(sem_post, "GLIBC_2.34");
+WF_HOOK_FOR_SPEED(sem_wait, "GLIBC_2.34");
+WF_HOOK_FOR_SPEED(sem_timedwait, "GLIBC_2.34");
+WF_HOOK_FOR_SPEED(sem_clockwait, "GLIBC_2.34");
 
 #define ONE_WAITER (1UL << 32)
 
@@ -30,11 +30,14 @@ int wf_sem_post(sem_t *sem) {
     struct wf_g *g = wf_current();
     if (!is_ours(g, sem)) return WF_REAL(sem_post)(sem);
     uint64_t *word = &((struct semaphore *)sem)->word, seen = wf_load(word);
+    do
+        if (wf_unlikely((uint32_t)seen == SEM_VALUE_MAX)) return fail(EOVERFLOW);
+    while (!wf_solo_cas(word, &seen, seen + 1));
+    if (seen < ONE_WAITER) return 0;
     wf_begin(g);
-    while ((uint32_t)seen != SEM_VALUE_MAX && !wf_solo_cas(word, &seen, seen + 1)) continue;
-    if (seen >= ONE_WAITER) wf_wake_one(wf_m_of(g), (uintptr_t)sem);
+    wf_wake_one(wf_m_of(g), (uintptr_t)sem);
     wf_end(g);
-    return (uint32_t)seen == SEM_VALUE_MAX ? fail(EOVERFLOW) : 0;
+    return 0;
 }
 
 /* Takes one from the value, and `also` from the rest of the word. */
@@ -44,34 +47,49 @@ static inline bool try_take(uint64_t *word, uint64_t also) {
     return false;
 }
 
-static inline enum wf_wake park_until_taken(struct wf_g *g, uint64_t *word,
-                                            struct wf_deadline deadline) {
-    enum wf_wake wake = WF_WOKEN;
-    wf_solo_add(word, ONE_WAITER);
-    while (wake == WF_WOKEN) {
-        if (try_take(word, ONE_WAITER)) return WF_WOKEN;
-        wake =
-            wf_cancel_asked(g) ? WF_INTERRUPTED : wf_wait_while(g, (uint32_t *)word, 0, deadline);
-    }
-    wf_solo_add(word, -ONE_WAITER);
+/* Unless it gives WF_INTERRUPTED, the critical section is over. */
+static inline enum wf_wake park(struct wf_g *g, uintptr_t key, uint32_t ticket,
+                                struct wf_deadline deadline) {
+    struct wf_waiter waiter;
+    wf_begin(g);
+    if (wf_cancel_asked(g)) return WF_INTERRUPTED;
+    enum wf_wake wake = wf_wait_begin_with(ticket, &waiter, g, key, WF_FOR_SEMAPHORE)
+                            ? wf_wait(&waiter, deadline)
+                            : WF_WOKEN;
+    if (wf_likely(wake != WF_INTERRUPTED)) wf_end(g);
     return wake;
+}
+
+static void stop_waiting(void *word) {
+    wf_solo_add((uint64_t *)word, -ONE_WAITER);
+}
+
+/* Goes straight into the gate, so that no handler can run unnoticed. Returns whether one has. */
+static WF_NOINLINE bool is_ended_by_signal(struct wf_g *g, uint64_t *word, bool timed) {
+    if (!g) return true;
+    struct _pthread_cleanup_buffer cleanup;
+    _pthread_cleanup_push(&cleanup, stop_waiting, word);
+    bool handled = wf_checkpoint(g, timed ? -EINTR : -WF_ERESTARTSYS);
+    if (wf_current() == g) wf_test_cancel(g); /* from glibc 2.41 its signal's handler returns */
+    _pthread_cleanup_pop(&cleanup, 0);
+    return handled;
 }
 
 static inline int take(struct wf_g *g, sem_t *sem, struct wf_deadline deadline) {
     uint64_t *word = &((struct semaphore *)sem)->word;
     wf_cancellation_point(g);
+    if (try_take(word, 0)) return 0;
+    wf_solo_add(word, ONE_WAITER);
     for (;;) {
-        wf_begin(g);
-        enum wf_wake wake = try_take(word, 0) ? WF_WOKEN : park_until_taken(g, word, deadline);
-        if (wf_likely(wake != WF_INTERRUPTED)) {
-            wf_end(g);
-            return wake == WF_WOKEN ? 0 : fail(ETIMEDOUT);
+        uint32_t ticket = wf_wait_ticket((uintptr_t)word);
+        if (try_take(word, ONE_WAITER)) return 0;
+        enum wf_wake wake = park(g, (uintptr_t)word, ticket, deadline);
+        bool ends = wake == WF_INTERRUPTED ? is_ended_by_signal(g, word, deadline.at != WF_NEVER)
+                                           : wake == WF_TIMED_OUT;
+        if (wf_unlikely(ends || wf_current() != g)) { /* or a handler has forked */
+            stop_waiting(word);
+            return fail(wake == WF_TIMED_OUT ? ETIMEDOUT : EINTR);
         }
-        /* Straight into the gate, so that no handler can run unnoticed. */
-        bool handled = !g || wf_checkpoint(g, deadline.at == WF_NEVER ? -WF_ERESTARTSYS : -EINTR);
-        if (wf_current() != g) return fail(EINTR); /* a handler has forked */
-        wf_test_cancel(g); /* from glibc 2.41 the cancel signal's handler returns here */
-        if (handled) return fail(EINTR);
     }
 }
 

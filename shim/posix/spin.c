@@ -1,20 +1,30 @@
 /* Yielding, and spin locks, whose holder may be waiting for this very P. */
 #include "shim/posix/interpose.h"
 
-WF_INTERPOSE(sched_yield, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(pthread_spin_lock, "GLIBC_2.2.5");
+#include <threads.h>
+
+WF_HOOK_FOR_SPEED(sched_yield, "GLIBC_2.2.5");
+WF_HOOK_FOR_SPEED(thrd_yield, "GLIBC_2.28");
+WF_HOOK_FOR_SPEED(pthread_spin_lock, "GLIBC_2.34");
 
 /* glibc's value on x86-64. Any lower one means locked. */
 #define SPIN_FREE 1
 #define SPINS_BEFORE_YIELD 64
 
-int wf_sched_yield(void) {
-    struct wf_g *g = wf_current();
-    if (wf_unlikely(!g)) return WF_REAL(sched_yield)();
+static inline int yield(struct wf_g *g) {
     wf_begin(g);
     wf_yield(g);
     wf_end(g);
     return 0;
+}
+
+int wf_sched_yield(void) {
+    struct wf_g *g = wf_current();
+    return wf_likely(g) ? yield(g) : WF_REAL(sched_yield)();
+}
+
+void wf_thrd_yield(void) {
+    sched_yield();
 }
 
 int wf_pthread_spin_lock(pthread_spinlock_t *lock) {
@@ -25,7 +35,7 @@ int wf_pthread_spin_lock(pthread_spinlock_t *lock) {
             if (++spins % SPINS_BEFORE_YIELD)
                 wf_pause();
             else
-                wf_sched_yield();
+                sched_yield();
         } while (wf_load(lock) < SPIN_FREE);
     }
     return 0;

@@ -1,25 +1,11 @@
-/* Making, joining and cancelling threads. glibc does the work of each. */
+/* Joining and cancelling threads. glibc does the work of each. */
 #include "shim/posix/interpose.h"
-#include "shim/start/wake.h"
 
 #include <threads.h>
 
-WF_INTERPOSE_MOVED(pthread_create, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(thrd_create, "GLIBC_2.28");
-WF_INTERPOSE_MOVED(pthread_join, "GLIBC_2.2.5");
-WF_INTERPOSE_MOVED(thrd_join, "GLIBC_2.28");
-WF_INTERPOSE_MOVED(pthread_cancel, "GLIBC_2.2.5");
-
-int wf_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                      void *argument) {
-    wf_before_create();
-    return WF_REAL(pthread_create)(thread, attributes, run, argument);
-}
-
-int wf_thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
-    wf_before_create();
-    return WF_REAL(thrd_create)(thread, run, argument);
-}
+WF_HOOK_FOR_SPEED(pthread_join, "GLIBC_2.34");
+WF_HOOK_FOR_SPEED(thrd_join, "GLIBC_2.34");
+WF_HOOK(pthread_cancel, "GLIBC_2.34");
 
 /* A pthread_t is the thread's TLS base. */
 static inline void before_join(pthread_t thread) {
@@ -41,7 +27,7 @@ int wf_thrd_join(thrd_t thread, int *result) {
 }
 
 /* glibc sends no signal to a thread outside its own cancellation points, so one in an interposed
- * wait must be told here. */
+ * wait must be told here. One in a system call must not be: natively nothing disturbs it. */
 int wf_pthread_cancel(pthread_t thread) {
     struct wf_g *g = wf_current();
     if (!wf_awake()) return WF_REAL(pthread_cancel)(thread);
@@ -50,7 +36,7 @@ int wf_pthread_cancel(pthread_t thread) {
     if (error || !target) return error;
     wf_begin(g);
     wf_store_fenced(&wf_thread_of(target)->cancel, WF_CANCEL_ASKED);
-    wf_interrupt(wf_m_of(g), target);
+    wf_interrupt_park(wf_m_of(g), target);
     wf_end(g);
     return 0;
 }

@@ -9,8 +9,8 @@
 #include "runtime/mem/pages.h"
 #include "shim/rewrite/function.h"
 #include "shim/rewrite/plan.h"
+#include "shim/rewrite/text.h"
 
-#include <linux/futex.h>
 #include <linux/membarrier.h>
 
 #define SITE_BITS 12
@@ -42,43 +42,6 @@ static struct rewriter *rewriter; /* atomic */
 
 /* Lies beside the libraries that were loaded at the start, whatever has been mapped since. */
 static char first_arena[ARENA_SIZE] __attribute__((aligned(WF_PAGE)));
-
-struct window {
-    uintptr_t start;
-    size_t size;
-    bool was_writable;
-};
-
-/* Has the kernel OR nothing into a word of each page. madvise could tell too, but an emulator may
- * report success for any advice. */
-static bool is_writable(const struct window *window) {
-    for (uintptr_t page = window->start; page < window->start + window->size; page += WF_PAGE)
-        if (wf_sys(futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
-                   FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) < 0)
-            return false;
-    return true;
-}
-
-/* Text that the program itself keeps writable is left so. */
-static bool open_window(struct window *window, uintptr_t start, uintptr_t end) {
-    window->start = start & -WF_PAGE;
-    window->size = wf_round_up(end, WF_PAGE) - window->start;
-    window->was_writable = is_writable(window);
-    return window->was_writable ||
-           !wf_sys(mprotect, window->start, window->size, PROT_READ | PROT_WRITE | PROT_EXEC);
-}
-
-static void close_window(const struct window *window) {
-    if (!window->was_writable) wf_sys(mprotect, window->start, window->size, PROT_READ | PROT_EXEC);
-}
-
-bool wf_text_write(uintptr_t address, const void *bytes, size_t size) {
-    struct window window;
-    if (!open_window(&window, address, address + size)) return false;
-    __builtin_memcpy((void *)address, bytes, size);
-    close_window(&window);
-    return true;
-}
 
 static bool within_reach(uintptr_t a, uintptr_t b) {
     return (intptr_t)(a - b) < REACH && (intptr_t)(b - a) < REACH;
@@ -144,14 +107,14 @@ static bool rewrite_locked(uintptr_t site) {
     uintptr_t trampoline = arena->start + arena->used;
     size_t origins = wf_plan_emit(plan, rewriter->trampoline, trampoline, (uintptr_t)wf_gate_entry,
                                   &rewriter->origins[rewriter->origin_count]);
-    struct window window;
+    struct wf_window window;
     if (!origins || !wf_text_write(trampoline, rewriter->trampoline, plan->trampoline_size) ||
-        !refetch_everywhere() || !open_window(&window, code.start, code.end))
+        !refetch_everywhere() || !wf_window_open(&window, code.start, code.end))
         return false;
     arena->used += wf_round_up(plan->trampoline_size, 16);
     wf_store_release(&rewriter->origin_count, rewriter->origin_count + (uint32_t)origins);
     replace_instructions(plan, trampoline);
-    close_window(&window);
+    wf_window_close(&window);
     return true;
 }
 

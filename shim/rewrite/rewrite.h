@@ -17,7 +17,4 @@ uintptr_t wf_original_pc(uintptr_t pc);
 void wf_rewrite_pause(void);
 void wf_rewrite_resume(void);
 
-/* Overwrites text that no other task can be running. False if it cannot be made writable. */
-bool wf_text_write(uintptr_t address, const void *bytes, size_t size);
-
 #endif

@@ -84,6 +84,7 @@ void wf_on_signal(int signal, siginfo_t *info, void *context) {
         on_signal_in_stranger(info, context);
         return;
     }
+    wf_divert_elision(context);
     struct wf_g *program = m->g && wf_interrupted_program(context, &m->g->frame) ? m->g : NULL;
     if (signal == SIGSYS && info->si_code == CODE_USER_DISPATCH) {
         on_trap(m, program, info, context);

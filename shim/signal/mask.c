@@ -14,7 +14,8 @@ void wf_mask_set(struct wf_thread *thread, uint64_t mask, bool peek) {
         wf_store(&signals->mask, mask);
         return;
     }
-    (void)wf_solo_swap(&signals->mask, mask); /* a sender sees the mask, or we see its signal */
+    wf_store(&signals->mask, mask);
+    wf_solo_fence(); /* a sender sees the mask, or we see its signal */
     uint64_t process = opened & (peek ? wf_process_peek() : wf_load(&wf_process_pending));
     if (wf_unlikely(process)) {
         if (peek)

@@ -29,7 +29,6 @@
 
 #define STATUS "/proc/self/status"
 #define OWN_FILTER "the program has installed a seccomp filter"
-#define UNWRITABLE "libc's code cannot be made writable"
 #ifndef PR_GET_MDWE
 #define PR_GET_MDWE 66
 #endif
@@ -42,13 +41,17 @@ static struct {
     const char *obstacle; /* found by the constructor */
     uint64_t inherited_filters;
     struct dl_find_object libc;
-    __typeof__(&pthread_create) create;
+    struct wf_hook create;
     int (*clock)(clockid_t, struct timespec *);
     uintptr_t syscall;
 } state;
 
-/* libc's own definition, even if a later preload has another. */
-static void *in_libc(const char *name, const char *version) {
+#pragma GCC visibility push(hidden)
+extern struct wf_hook __start_wf_hooks[], __stop_wf_hooks[];
+#pragma GCC visibility pop
+#define HOOK_COUNT ((size_t)(__stop_wf_hooks - __start_wf_hooks))
+
+void *wf_in_libc(const char *name, const char *version) {
     char *found = dlvsym(RTLD_NEXT, name, version);
     if (found >= (char *)state.libc.dlfo_map_start && found < (char *)state.libc.dlfo_map_end)
         return found;
@@ -71,7 +74,7 @@ void wf_note_own_filter(void) {
 }
 
 static const char *find_obstacle(uint64_t *own_signals) {
-    if (wf_sys(prctl, PR_GET_MDWE) > 0) return UNWRITABLE; /* every system call would trap */
+    if (wf_sys(prctl, PR_GET_MDWE) > 0) return WF_UNWRITABLE; /* every system call would trap */
     const char *why = wf_cpu_probe(getauxval(AT_HWCAP2));
     if (why) return why;
     uint64_t threads;
@@ -125,7 +128,7 @@ static const char *take_over(uint64_t mask) {
     wf_stamp_calibrate_begin();
     uint64_t pending = 0;
     const char *why = find_obstacle(&pending);
-    if (why) return why;
+    if (why || (why = wf_hooks_install(__start_wf_hooks, HOOK_COUNT))) return why;
     wf_rewrite_init();
     stack_t alt_stack;
     wf_sys(sigaltstack, NULL, &alt_stack);
@@ -182,7 +185,7 @@ static int create(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(
     const char *shortage = decide();
     struct wf_thread *thread = wf_thread_of(wf_current());
     if (thread) thread->creating = true;
-    int error = state.create(id, attributes, run, argument);
+    int error = ((__typeof__(&pthread_create))state.create.original)(id, attributes, run, argument);
     if (thread) thread->creating = false, thread->new_stack = NULL;
     /* If there is no room for a native thread either, the program gets its error and may try again.
      */
@@ -199,6 +202,7 @@ void wf_start(char **environment) {
     wf_report_init();
     wf_settings_read(environment);
     wf_observe_init();
+    _dl_find_object((void *)gnu_get_libc_version(), &state.libc);
     if (wf_settings.under_valgrind)
         state.obstacle = "the program runs under Valgrind";
     else if (wf_has_sanitizer())
@@ -206,27 +210,28 @@ void wf_start(char **environment) {
     else if (!__libc_single_threaded)
         state.obstacle = "the program had threads before weft was loaded";
     if (state.obstacle) return;
-    _dl_find_object((void *)gnu_get_libc_version(), &state.libc);
-    state.clock = in_libc("clock_gettime", "GLIBC_2.17");
-    state.syscall = (uintptr_t)in_libc("syscall", "GLIBC_2.2.5");
+    state.clock = wf_in_libc("clock_gettime", "GLIBC_2.17");
+    state.syscall = (uintptr_t)wf_in_libc("syscall", "GLIBC_2.2.5");
     state.inherited_filters = count_filters();
-    state.create = wf_hook(in_libc("pthread_create", "GLIBC_2.34"), create);
-    if (!state.create) state.obstacle = UNWRITABLE;
-}
-
-bool wf_cannot_wake(void) {
-    return state.obstacle;
+    /* dlvsym is not safe in a signal handler or an allocator, and would clear the program's
+     * dlerror. */
+    for (struct wf_hook *hook = __start_wf_hooks; hook < __stop_wf_hooks; hook++)
+        hook->function = wf_in_libc(hook->name, hook->version);
+    state.create = (struct wf_hook){.replacement = create,
+                                    .name = "pthread_create",
+                                    .function = wf_in_libc("pthread_create", "GLIBC_2.34")};
+    state.obstacle = wf_hooks_install(&state.create, 1);
 }
 
 void wf_before_create(void) {
-    if (wf_likely(state.create)) return;
+    if (wf_likely(state.create.original)) return;
     wf_start(environ); /* only one library's constructor can be the first */
-    if (!state.create && !wf_swap(&state.decided, true)) stay_native(state.obstacle);
+    if (state.obstacle && !wf_swap(&state.decided, true)) stay_native(state.obstacle);
 }
 
 void wf_wake_now(void) {
     wf_before_create();
-    const char *shortage = state.create ? decide() : NULL;
+    const char *shortage = state.create.original ? decide() : NULL;
     if (shortage) stay_native(shortage);
     if (!wf_wait_init()) wf_fatal("no memory for the wait table");
 }

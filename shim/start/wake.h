@@ -8,8 +8,8 @@
 /* The library's constructor. */
 void wf_start(char **environment);
 
-/* Whether the constructor has already settled for native threads. */
-bool wf_cannot_wake(void);
+/* libc's own definition, even if another library has one. For constructors. */
+void *wf_in_libc(const char *name, const char *version);
 
 /* For the interposed pthread_create. Where libc's could not be hooked, this is what tells the user.
  */
