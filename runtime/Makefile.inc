@@ -37,6 +37,7 @@ libruntime_la_SOURCES = \
 	runtime/base/state.c \
 	runtime/base/text.c \
 	runtime/base/text.h \
+	runtime/sched/aside.c \
 	runtime/sched/bind.c \
 	runtime/sched/boot.c \
 	runtime/sched/counters.def \
@@ -50,6 +51,7 @@ libruntime_la_SOURCES = \
 	runtime/sched/kernel.c \
 	runtime/sched/kick.c \
 	runtime/sched/machine.c \
+	runtime/sched/masks.c \
 	runtime/sched/netpoll.c \
 	runtime/sched/netpoll.h \
 	runtime/sched/park.c \
@@ -61,8 +63,10 @@ libruntime_la_SOURCES = \
 	runtime/sched/runq.h \
 	runtime/sched/runs.h \
 	runtime/sched/sched.h \
+	runtime/sched/shortage.c \
 	runtime/sched/solo.c \
 	runtime/sched/stalls.c \
+	runtime/sched/stand_in.c \
 	runtime/sched/switch.c \
 	runtime/sched/sysmon.c \
 	runtime/sched/timers.c \

@@ -35,8 +35,11 @@ libshim_la_SOURCES = \
 	shim/gate/gate.c \
 	shim/gate/gate.h \
 	shim/gate/robust.c \
+	shim/gate/rseq.c \
+	shim/gate/rseq.h \
 	shim/gate/task.c \
 	shim/gate/time.c \
+	shim/gate/uring.c \
 	shim/observe/command.c \
 	shim/observe/command.h \
 	shim/observe/deadlock.c \
@@ -56,6 +59,7 @@ libshim_la_SOURCES = \
 	shim/posix/spin.c \
 	shim/posix/thread.c \
 	shim/posix/wrappers.c \
+	shim/posix/wrappers.h \
 	shim/rewrite/function.c \
 	shim/rewrite/function.h \
 	shim/rewrite/plan.c \
@@ -66,19 +70,29 @@ libshim_la_SOURCES = \
 	shim/rewrite/rewrite.h \
 	shim/rewrite/text.c \
 	shim/rewrite/text.h \
+	shim/seccomp/amend.c \
+	shim/seccomp/filter.h \
+	shim/seccomp/install.c \
+	shim/seccomp/verdict.c \
 	shim/signal/action.c \
+	shim/signal/aimed.c \
+	shim/signal/children.c \
 	shim/signal/deliver.c \
 	shim/signal/forward.c \
 	shim/signal/handler.c \
 	shim/signal/internal.h \
 	shim/signal/mask.c \
+	shim/signal/owner.c \
 	shim/signal/queue.c \
 	shim/signal/route.c \
 	shim/signal/send.c \
 	shim/signal/signal.h \
+	shim/signal/ticks.c \
 	shim/signal/timer.c \
 	shim/start/cpus.c \
 	shim/start/cpus.h \
+	shim/start/earlier.c \
+	shim/start/earlier.h \
 	shim/start/hook.c \
 	shim/start/hook.h \
 	shim/start/sanitizer.c \

@@ -55,6 +55,16 @@ static inline void wf_set_tls_base(uintptr_t base) {
     __asm__ volatile("wrfsbase %0" ::"r"(base) : "memory");
 }
 
+static inline uintptr_t wf_gs_base(void) {
+    uintptr_t base;
+    __asm__ volatile("rdgsbase %0" : "=r"(base));
+    return base;
+}
+
+static inline void wf_set_gs_base(uintptr_t base) {
+    __asm__ volatile("wrgsbase %0" ::"r"(base));
+}
+
 /* The start of a thread control block, as the x86-64 ABI and the stack protector fix it. */
 struct wf_tcb {
     struct wf_tcb *self;

@@ -15,7 +15,7 @@ struct fixup {
 #pragma GCC visibility push(hidden)
 extern const struct fixup __start_wf_fixups[], __stop_wf_fixups[];
 extern const int32_t __start_wf_elisions[], __stop_wf_elisions[]; /* relative likewise */
-extern const char wf_syscall_window[], wf_syscall_window_end[];
+extern const char wf_syscall_window[], wf_own_window[], wf_own_window_end[];
 extern const char wf_gate_entered[], wf_gate_divert[], wf_gate_leaving[], wf_gate_left[];
 #pragma GCC visibility pop
 
@@ -55,11 +55,16 @@ bool wf_complete_cycle_read(ucontext_t *context) {
     return true;
 }
 
-void wf_divert_syscall(ucontext_t *context) {
-    if (!within(context, wf_syscall_window, wf_syscall_window_end)) return;
+static void end_call(ucontext_t *context, const char *window, const char *window_end) {
+    if (!within(context, window, window_end)) return;
     greg_t *regs = context->uc_mcontext.gregs;
     regs[REG_RAX] = regs[REG_RCX] ? -WF_ERESTARTSYS : -WF_ERESTARTNOINTR;
-    regs[REG_RIP] = (greg_t)wf_syscall_window_end;
+    regs[REG_RIP] = (greg_t)window_end;
+}
+
+void wf_divert_syscall(ucontext_t *context) {
+    end_call(context, wf_syscall_window, wf_syscall_window_end);
+    end_call(context, wf_own_window, wf_own_window_end);
 }
 
 bool wf_interrupted_leaving(const ucontext_t *context) {
@@ -101,8 +106,10 @@ bool wf_refuse_trapped_call(ucontext_t *context, long result) {
 void wf_complete_trapped_call(ucontext_t *context, bool compat) {
     greg_t *r = context->uc_mcontext.gregs;
     if (!compat) {
-        r[REG_RAX] = wf_syscall6(r[REG_RAX], r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10],
-                                 r[REG_R8], r[REG_R9]);
+        struct wf_call call = {
+            r[REG_RAX], {r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]}};
+        bool own = call.nr == SYS_clock_gettime; /* made by the vDSO for weft */
+        r[REG_RAX] = own ? wf_syscall(&call) : wf_syscall_for_program(&call);
         return;
     }
     register greg_t sixth __asm__("r12") = r[REG_RBP];

@@ -15,7 +15,8 @@
 
 /* %rcx is zero until the syscall instruction has run. That tells a call the kernel has wound
  * back for a restart from one that never began. */
-FUNCTION(wf_syscall_interruptible)
+.macro interruptible name, window, window_end
+FUNCTION(\name)
         mov     %rdi, %r11
         push    %rsi
         .cfi_adjust_cfa_offset 8
@@ -23,17 +24,19 @@ FUNCTION(wf_syscall_interruptible)
         pop     %r11
         .cfi_adjust_cfa_offset -8
         xor     %ecx, %ecx
-LABEL(wf_syscall_window)
+LABEL(\window)
         testl   $WF_ATTEND_INTERRUPT, (%r11)
         jnz     1f
         syscall
-LABEL(wf_syscall_window_end)
+LABEL(\window_end)
         ret
 1:      mov     $-WF_ERESTARTNOINTR, %rax
         ret
-END(wf_syscall_interruptible)
+END(\name)
+.endm
 
-FUNCTION(wf_syscall_clone)
+.macro clone name, site
+FUNCTION(\name)
         SAVE(%rbx)
         SAVE(%r12)
         SAVE(%r13)
@@ -43,13 +46,21 @@ FUNCTION(wf_syscall_clone)
         mov     %rdi, %r11
         load_call
         syscall
+LABEL(\site)
         test    %rax, %rax
         jz      clone_child
         RESTORE(%r13)
         RESTORE(%r12)
         RESTORE(%rbx)
         ret
-END(wf_syscall_clone)
+END(\name)
+.endm
+
+/* Each comes twice, so that a seccomp filter can tell the program's calls from weft's. */
+        interruptible wf_syscall_interruptible, wf_syscall_window, wf_syscall_window_end
+        interruptible wf_own_syscall_interruptible, wf_own_window, wf_own_window_end
+        clone   wf_syscall_clone_for_program, wf_program_clone_site
+        clone   wf_syscall_clone, wf_own_clone_site
 
 clone_child:
         .cfi_startproc

@@ -3,6 +3,8 @@
 #ifndef WF_ARCH_SYSCALL_H
 #define WF_ARCH_SYSCALL_H
 
+#include "runtime/arch/layout.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -51,10 +53,28 @@ static inline bool wf_failed(long result) {
  * -WF_ERESTARTSYS: see wf_divert_syscall. */
 long wf_syscall_interruptible(const struct wf_call *call, const uint32_t *attention);
 
+/* That is for the program's calls. This is the same for one of weft's own. */
+long wf_own_syscall_interruptible(const struct wf_call *call, const uint32_t *attention);
+
+/* A call of the program's that does not block. */
+static inline long wf_syscall_for_program(const struct wf_call *call) {
+    long result;
+    do result = wf_syscall_interruptible(call, &(uint32_t){0});
+    while (result == -WF_ERESTARTSYS || result == -WF_ERESTARTNOINTR);
+    return result;
+}
+
 /* Makes a clone, clone3, fork or vfork call. The child runs entry(argument) on `stack`, whatever
  * stack the call names, and must not return. */
 long wf_syscall_clone(const struct wf_call *call, void *stack, void (*entry)(void *),
                       void *argument);
+
+long wf_syscall_clone_for_program(const struct wf_call *call, void *stack, void (*entry)(void *),
+                                  void *argument);
+
+/* The addresses from which the kernel sees the program's calls come. */
+extern __attribute__((visibility("hidden"))) const char wf_syscall_window_end[],
+    wf_program_clone_site[];
 
 /* rt_sigreturn from the kernel-format context at `ucontext`. */
 _Noreturn void wf_syscall_sigreturn(void *ucontext);

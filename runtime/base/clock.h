@@ -1,7 +1,12 @@
 /* Time, in signed nanoseconds.
  *
  * Deadlines are on the monotonic clock (wf_now). The scheduler measures short intervals with
- * wf_stamp, which costs half as much but drifts, so the two are never compared. */
+ * wf_stamp, which costs half as much but drifts, so the two are never compared.
+ *
+ * Stamps come from the cycle counter only while that is steady and the same on every CPU. The
+ * kernel says when it is not, by making the vDSO's clock fall back to a system call, and sysmon
+ * compares the two clocks as well. From then on stamps come from the monotonic clock. They jump
+ * ahead at that moment, so that no stored stamp lies in the future and everything falls due. */
 #ifndef WF_BASE_CLOCK_H
 #define WF_BASE_CLOCK_H
 
@@ -14,10 +19,22 @@
 #define WF_SECOND 1000000000L
 #define WF_NEVER INT64_MAX
 
-/* A clock_gettime that needs no system call and no TLS, or NULL. Atomic. */
+/* A clock_gettime that needs no system call and no TLS, or NULL. It may trap after all, so it is
+ * set only once SIGSYS is handled, and no clock is read while that is blocked. Atomic. */
 extern int (*wf_fast_clock)(clockid_t, struct timespec *);
-extern WF_NEAR uint64_t
-    wf_stamp_scale; /* nanoseconds per cycle, times 2^32; no writes after set-up */
+
+/* Both atomic. */
+extern WF_NEAR uint64_t wf_stamp_scale; /* nanoseconds per cycle, times 2^32; 0 if not to be used */
+extern int64_t wf_stamp_offset;         /* and then what to add to the monotonic clock */
+
+__attribute__((cold)) int64_t wf_stamp_without_cycles(void);
+
+/* Gives the cycle counter up for good. `latest` is a stamp that was once right, or 0. Safe in a
+ * signal handler. */
+void wf_stamps_distrust_cycles(int64_t latest);
+
+/* Does that if stamps have strayed from the monotonic clock since the last call. For one task. */
+void wf_stamps_check(void);
 
 /* Calibration runs from the first call to the second, so do other set-up between them. */
 void wf_stamp_calibrate_begin(void);
@@ -38,7 +55,8 @@ static inline int64_t wf_cycles_to_stamp(uint64_t cycles, uint64_t scale) {
 }
 
 static inline int64_t wf_stamp(void) {
-    return wf_cycles_to_stamp(wf_cycles(), wf_stamp_scale);
+    uint64_t scale = wf_load_acquire(&wf_stamp_scale); /* pairs with the store of 0 */
+    return wf_likely(scale) ? wf_cycles_to_stamp(wf_cycles(), scale) : wf_stamp_without_cycles();
 }
 
 static inline void wf_spin_for(int64_t ns) {
@@ -88,6 +106,11 @@ static inline int64_t wf_deadline_left(struct wf_deadline deadline) {
 static inline bool wf_is_thread_clock(clockid_t clock) {
     return clock == CLOCK_THREAD_CPUTIME_ID ||
            (clock < 0 && clock & WF_CPU_CLOCK_THREAD && (clock & 3) != 3);
+}
+
+static inline bool wf_is_cpu_clock(clockid_t clock) {
+    return clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID ||
+           (clock < 0 && (clock & 3) != 3);
 }
 
 static inline clockid_t wf_cpu_clock(int id, int low_bits) {

@@ -17,6 +17,7 @@ enum { NOTE_CLEAR, NOTE_POSTED, NOTE_SLEEPING };
 
 WF_STATE WF_OWN_LINE uint64_t wf_global_lock_count;
 WF_STATE WF_OWN_LINE uint32_t wf_solo;
+WF_STATE WF_OWN_LINE uint32_t wf_lock_sleepers;
 
 static void sleep_while(void *word, uint32_t value, int64_t ns) {
     struct timespec length = wf_timespec(ns);
@@ -38,11 +39,13 @@ void wf_lock_slow(struct wf_lock *lock) {
         wf_pause();
         if (!wf_load(&lock->held) && !wf_swap(&lock->held, 1)) return;
     }
+    wf_add(&wf_lock_sleepers, 1);
     /* A task that has slept sets the flag again, since it may not have been the only sleeper. */
     for (;; sleep_while(lock, HELD_WITH_SLEEPERS, LOCK_SLEEP_NS)) {
         wf_store_fenced(&lock->sleepers, 1);
-        if (!wf_swap(&lock->held, 1)) return;
+        if (!wf_swap(&lock->held, 1)) break;
     }
+    wf_add(&wf_lock_sleepers, -1);
 }
 
 void wf_unlock_slow(struct wf_lock *lock) {

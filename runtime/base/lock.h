@@ -49,6 +49,8 @@ struct wf_lock {
 
 extern uint64_t wf_global_lock_count; /* atomic */
 
+extern uint32_t wf_lock_sleepers; /* atomic */
+
 void wf_lock_slow(struct wf_lock *lock);
 void wf_unlock_slow(struct wf_lock *lock);
 

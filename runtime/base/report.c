@@ -60,7 +60,7 @@ void wf_die_of(int signal) {
     uint64_t set = 1UL << (signal - 1);
     wf_sys(rt_sigaction, signal, &action, NULL, sizeof set);
     wf_sys(rt_sigprocmask, SIG_UNBLOCK, &set, NULL, sizeof set);
-    long tid = wf_sys(gettid);
-    wf_sys(tkill, tid, signal);
+    long pid = wf_sys(getpid), tid = wf_sys(gettid);
+    wf_sys(tgkill, pid, tid, signal);
     for (;;) wf_sys(exit_group, 128 + signal); /* process 1 of a namespace survives the signal */
 }

@@ -1,5 +1,6 @@
 #include "runtime/base/text.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 
 struct output {
@@ -101,6 +102,22 @@ long wf_each_line(const char *path, void (*visit)(const char *line, void *argume
     }
     wf_sys(close, fd);
     return got;
+}
+
+long wf_each_entry(const char *path, void (*visit)(const char *name, void *argument),
+                   void *argument) {
+    long folder = wf_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), size;
+    if (folder < 0) return folder;
+    _Alignas(struct dirent64) char entries[1024];
+    while ((size = wf_sys(getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (void *)(entries + at);
+            if (entry->d_name[0] != '.') visit(entry->d_name, argument);
+            at += entry->d_reclen;
+        }
+    }
+    wf_sys(close, folder);
+    return size;
 }
 
 struct field {

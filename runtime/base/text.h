@@ -27,6 +27,11 @@ const char *wf_parse(const char *text, unsigned base, uint64_t *value);
 long wf_each_line(const char *path, void (*visit)(const char *line, void *argument),
                   void *argument);
 
+/* Calls visit(name, argument) for each entry of a folder that does not start with a dot. Returns 0
+ * or -errno. */
+long wf_each_entry(const char *path, void (*visit)(const char *name, void *argument),
+                   void *argument);
+
 /* The number after `key` in a file such as /proc/self/status. False if it is not there. */
 bool wf_file_field(const char *path, const char *key, unsigned base, uint64_t *value);
 

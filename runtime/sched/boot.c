@@ -114,7 +114,8 @@ void wf_runtime_start(struct wf_g *g) {
     wf_sys(set_tid_address, &leader->tid); /* as for any other M */
     leader->dedicated = leader->loose = true;
     wf_company_join(leader);
-    leader->g = g;
+    leader->g = leader->stands_for = g;
+    g->has_stand_in = true;
     leader->run_start = wf_stamp();
     leader->cpu_charged = g->cpu_time = wf_task_cpu_time(0);
     wf_context_save_modes(&leader->context);
@@ -126,7 +127,6 @@ void wf_runtime_start(struct wf_g *g) {
     wf_set_task_mask(~WF_RESERVED_SIGNALS);
 
     wf_list_push(&wf_sched.idle_ms, &first_worker->link);
-    wf_sched.spare_ms = 1;
     wf_note_post(&wf_sched.sysmon->note);
     wf_reschedule(g);
 }

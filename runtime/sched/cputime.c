@@ -42,3 +42,43 @@ int64_t wf_g_cpu_time(struct wf_g *g) {
         if (total <= reported || wf_cas(&g->cpu_reported, &reported, total))
             return wf_max(total, reported);
 }
+
+/* One that is in the kernel may be working there, and its clock then moves while we watch. */
+static bool is_running(const struct wf_m *m, const struct wf_g *g) {
+    if (!g || wf_load(&m->g) != g || wf_load(&g->parked_on)) return false;
+    if (!(wf_load(&m->state) & WF_M_SYSCALL)) return true;
+    int64_t before = wf_task_cpu_time(wf_load(&m->tid));
+    return wf_task_cpu_time(wf_load(&m->tid)) > before;
+}
+
+struct wf_g *wf_g_sample_running(struct wf_m *self) {
+    const struct wf_m *chosen = self;
+    uint32_t candidates = 0;
+    uint64_t moment = (uint64_t)wf_task_cpu_time(0); /* as good as random */
+    WF_EACH_M(m) {
+        struct wf_g *g = wf_load(&m->g);
+        if (!g || wf_load(&g->parked_on) || wf_load(&m->state) & WF_M_RETAKEN) continue;
+        if (wf_hash(moment + m->tid, 32) % ++candidates == 0) chosen = m;
+    }
+    struct wf_g *g = wf_load(&chosen->g);
+    return chosen != self && is_running(chosen, g) ? g : wf_load(&self->g);
+}
+
+static int64_t last_used_cpu(const struct wf_m *m, const struct wf_g *g) {
+    if (is_running(m, g)) return WF_NEVER;
+    bool in_kernel = wf_load(&m->g) == g && !wf_load(&g->parked_on);
+    return in_kernel ? wf_load(&m->run_start) : wf_load(&g->since);
+}
+
+struct wf_g *wf_g_latest_on_cpu(struct wf_m *self) {
+    struct wf_g *latest = NULL;
+    int64_t best = 0;
+    uint32_t ties = 0;
+    WF_EACH_M(m) {
+        struct wf_g *g = wf_load(&m->g) ?: wf_load(&m->last_g);
+        int64_t when = g && wf_load(&g->tid) ? last_used_cpu(m, g) : -1;
+        if (when > best) best = when, ties = 0;
+        if (when == best && wf_random(self) % ++ties == 0) latest = g;
+    }
+    return latest;
+}

@@ -68,6 +68,7 @@ static struct wf_g *take_global_in_turn(struct wf_m *m, struct wf_p *p, int64_t 
 
 struct wf_g *wf_look_around(struct wf_m *m, struct wf_p *p, int64_t now) {
     p->check_at = now + CHECK_INTERVAL_NS;
+    wf_m_follow_open_signals(m);
     if (wf_sched.config.shake) shuffle(m, p);
     if (m->g && wf_may_go_solo(now, SOLO_PATIENCE_NS)) wf_go_solo(m);
     bool ring_first = now - p->rotated_at > ROTATE_INTERVAL_NS && rotate(p, now);

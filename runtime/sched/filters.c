@@ -1,26 +1,42 @@
-/* Living under the program's seccomp filters, which weft's own calls meet too. One that such a
- * filter traps fails with ENOSYS. */
+/* Ms that a seccomp filter of the program's has killed.
+ *
+ * Only the program's own calls can do that (see shim/seccomp/amend.c), and an M that is making one
+ * holds no lock. So nothing is lost but the M itself: sysmon takes its P back as from any call that
+ * never returns, and starts its G afresh on another M, only to exit as the thread natively would.
+ */
+#include "runtime/mem/gate_stack.h"
 #include "runtime/sched/internal.h"
 
-static WF_STATE bool m_was_missing; /* sysmon's */
-
-void wf_expect_filter(struct wf_m *self, bool for_all) {
-    wf_store(&wf_sched.filtered, true);
-    if (!for_all || wf_swap(&wf_sched.all_filtered, true)) return;
-    wf_company_join(self); /* going solo needs membarrier */
-    for (unsigned made = 0; made < wf_ms_to_keep(); made++) {
-        struct wf_m *m = wf_m_spawn_clean(self);
-        if (m) wf_note_post(&m->note);
-    }
+void wf_expect_killed_ms(void) {
+    wf_store_fenced(&wf_sched.ms_may_die, true);
+    wf_sysmon_by(WF_AT_ONCE);
 }
 
-/* It takes two, since another M's exec or exit_group also kills Ms, and sysmon a moment later. */
-void wf_ms_call_roll(void) {
-    bool missing = false;
-    WF_EACH_M(m) missing |= !wf_load_acquire(&m->tid) && wf_load(&m->g);
-    if (missing && m_was_missing) {
-        wf_report("a seccomp filter has killed a thread, which ends the process");
-        wf_die_of(SIGSYS);
+static void end_g_of(struct wf_m *sysmon, struct wf_m *m, struct wf_g *g) {
+    wf_company_join(sysmon);
+    wf_lock(&g->lock, WF_RANK_G);
+    if (g->bound == m) wf_store(&g->bound, NULL);
+    wf_unlock(&g->lock, WF_RANK_G);
+    wf_m_unbound(m);
+    wf_store(&m->bound_g, NULL);
+    wf_store(&m->g, NULL);
+
+    wf_gate_stack_put(sysmon->shard, g->frame.stack);
+    g->frame.stack = NULL;
+    g->context.sp = NULL;
+    wf_store(&g->frame.attention, WF_ATTEND_END);
+    wf_store_release(&g->on_cpu, false);
+    wf_ready(NULL, g);
+    wf_company_leave();
+}
+
+void wf_ms_call_roll(struct wf_m *sysmon) {
+    WF_EACH_M(m) {
+        if (wf_load_acquire(&m->tid)) continue;
+        struct wf_g *g = wf_load(&m->g);
+        uint32_t state = wf_load(&m->state);
+        if (wf_load(&m->errand)) wf_die_of(SIGSYS); /* in a fork, with glibc's locks held */
+        if (g && state & WF_M_SYSCALL && (state & WF_M_RETAKEN || !wf_load(&m->p)))
+            end_g_of(sysmon, m, g);
     }
-    m_was_missing = missing;
 }

@@ -27,9 +27,6 @@
 #define WF_TICK_NS WF_MS
 /* sysmon ticks within this time after a G has parked, so that config.watch sees it. */
 #define WF_WATCH_NS (500 * WF_MS)
-/* Ms for calls that block, made beforehand in case a filter on all tasks forbids making more. */
-#define WF_RESERVE_TASKS 16
-
 struct wf_sched {
     /* No writes after start-up, but for the rare ones marked atomic. */
     struct wf_config config;
@@ -38,13 +35,13 @@ struct wf_sched {
     struct wf_g *main;
     struct wf_m *all_ms; /* atomic */
     int pid;
-    bool poller_used;  /* atomic: some G has waited for a descriptor */
-    bool resting;      /* atomic: sysmon's next tick is far off */
-    bool short_of_ms;  /* atomic: sysmon has failed to make an M since it last looked */
-    bool exact_clocks; /* atomic: every switch reads the clock */
-    bool filtered;     /* atomic: the program has installed a seccomp filter */
-    bool all_filtered; /* atomic: on all tasks */
-    bool loose_seen;   /* atomic: some M runs a G without a P */
+    uint64_t open_signals; /* atomic: see masks.c */
+    bool poller_used;      /* atomic: some G has waited for a descriptor */
+    bool resting;          /* atomic: sysmon's next tick is far off */
+    bool short_of_ms;      /* atomic: sysmon has failed to make an M since it last looked */
+    bool exact_clocks;     /* atomic: every switch reads the clock */
+    bool ms_may_die;       /* atomic: see filters.c */
+    bool loose_seen;       /* atomic: some M runs a G without a P */
 
     struct wf_lock lock WF_OWN_LINE;
     struct wf_list idle_ps, idle_ms, ended_ms; /* guarded by lock */
@@ -52,7 +49,7 @@ struct wf_sched {
     uint32_t procs; /* written under lock: the Ps in use. config.procs counts the retired too. */
     uint32_t excess_ps;         /* written under lock: how many of those must still retire */
     uint32_t asked_ps, lent_ps; /* written under lock: the program's, and more for stalls.c */
-    uint32_t spare_ms;          /* guarded by lock: idle Ms that may retire */
+    uint32_t bound_ms;          /* atomic */
     uint32_t spinning;          /* atomic: Ms that look for work */
     int32_t retake_score; /* atomic: positive while retaken Ms have mostly been truly blocked */
     bool polling;         /* atomic: an M blocks on the poller */
@@ -109,9 +106,9 @@ static inline void wf_prefetch_memory(const struct wf_g *g) {
     __builtin_prefetch((void *)g->context.tls);
 }
 
-/* How many idle Ms do not retire. */
-static inline uint32_t wf_ms_to_keep(void) {
-    return wf_load(&wf_sched.procs) + (wf_load(&wf_sched.all_filtered) ? WF_RESERVE_TASKS : 0);
+/* Whether more Ms are idle than there are Ps. */
+static inline bool wf_surplus_ms(void) {
+    return wf_load(&wf_sched.idle_ms.length) > wf_load(&wf_sched.procs);
 }
 
 /* Tells an M that waits for its note to end. */
@@ -127,8 +124,16 @@ bool wf_others_want_a_turn(struct wf_m *m);
 /* For a P that has nothing else queued and yet does not go idle. */
 struct wf_g *wf_take_polled(struct wf_m *m, int64_t now);
 
+/* masks.c. sysmon takes no signal that it need not, and keeps weft's own in its queue. */
+#define WF_SYSMON_MASK (~WF_SIGNAL_BIT(SIGSYS))
+static inline void wf_m_follow_open_signals(struct wf_m *m) {
+    if (wf_likely(m->open_to_all == wf_load(&wf_sched.open_signals))) return;
+    m->open_to_all = wf_load(&wf_sched.open_signals);
+    wf_set_task_mask(wf_m_mask(m));
+}
+
 /* filters.c: for sysmon, now and then. */
-void wf_ms_call_roll(void);
+void wf_ms_call_roll(struct wf_m *sysmon);
 
 /* hogs.c. With `may_run_on`, the caller's own G is a hog that could simply have another slice. */
 void wf_queue_hog(struct wf_p *p, struct wf_g *g);
@@ -204,12 +209,13 @@ struct wf_g *wf_steal_surplus(struct wf_m *m);
 /* machine.c */
 struct wf_m *wf_m_new(void);
 struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *));
-struct wf_m *wf_m_spawn_clean(struct wf_m *self); /* even from a bound M */
 bool wf_m_may_spawn(const struct wf_m *self);
 void wf_m_schedule(struct wf_m *m);
 long wf_m_take_task(struct wf_m *m);
-struct wf_m *wf_m_take_idle(bool to_dedicate);
+struct wf_m *wf_m_take_idle(void);
+struct wf_m *wf_m_take_clean(struct wf_m *self); /* an idle one, or else a new one */
 void wf_m_rest(struct wf_m *m);
+void wf_m_lose_g(struct wf_m *m); /* the G that it was bound to, or stood in for, has ended */
 _Noreturn void wf_m_exit(struct wf_m *m);
 bool wf_ms_retire(int64_t now);
 void wf_ms_freeze(bool frozen);
@@ -221,10 +227,20 @@ static inline void wf_not_loose(struct wf_m *m) {
     wf_company_leave();
 }
 
-/* bind.c */
+/* bind.c: the M has no G any more, if it ever had one. */
+void wf_m_unbound(struct wf_m *m);
+
+/* stand_in.c. The first three are what those Ms do; each returns when the M has a G or must end. */
+void wf_stand_in(struct wf_m *m);
 void wf_leader_stand_in(struct wf_m *leader);
+void wf_leader_outlive_main(struct wf_m *leader);
+struct wf_m *wf_stand_in_take_locked(struct wf_g *g); /* under g->lock; NULL if it has none */
+void wf_leader_alert(void);                           /* it has an errand, or no longer stands in */
 void wf_leader_kick(void);
 void wf_leader_note_kick(void);
+
+/* shortage.c: for sysmon, when it has failed to make an M. */
+void wf_call_back_an_m(struct wf_m *sysmon);
 
 /* kick.c */
 bool wf_m_kick(struct wf_m *m, uint32_t state);

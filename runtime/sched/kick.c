@@ -64,16 +64,7 @@ long wf_m_call(struct wf_m *self, struct wf_m *m, long (*function)(void *), void
 }
 
 static long make_call(void *call) {
-    return wf_syscall(call);
-}
-
-long wf_call_on_parents(struct wf_m *self, const struct wf_call *call) {
-    long result = -ESRCH;
-    WF_EACH_M(m) {
-        if (result == -ESRCH && m != self && wf_load(&m->tid) && wf_load(&m->pinned))
-            result = wf_m_call(self, m, make_call, (void *)call);
-    }
-    return result;
+    return wf_syscall_for_program(call);
 }
 
 long wf_broadcast(struct wf_m *self, const struct wf_call *call) {
@@ -86,7 +77,7 @@ long wf_broadcast(struct wf_m *self, const struct wf_call *call) {
         if (!wf_load(&m->tid) || wf_load(&m->bound_g)) continue;
         struct wf_request request = {make_call, (void *)call, 0, false};
         if (m == self)
-            request.result = wf_syscall(call);
+            request.result = wf_syscall_for_program(call);
         else if (!call_locked(m, &request))
             continue;
         /* A dedicated M whose G has ended has that G's credentials, and may well differ. */

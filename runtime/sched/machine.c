@@ -25,9 +25,6 @@ struct mapping {
     char signal_stack[SIGNAL_STACK_SIZE];
     struct wf_m m;
     void (*body)(struct wf_m *);
-    bool awaited; /* its maker sleeps on `started`, and then reads `error` */
-    struct wf_note started;
-    long error;
 };
 
 static WF_STATE struct {
@@ -63,8 +60,7 @@ static struct wf_m *map_new(void) {
         wf_pages_unmap(mapping, sizeof *mapping);
         return NULL;
     }
-    if (wf_sys(madvise, mapping, WF_PAGE, MADV_GUARD_INSTALL))
-        wf_sys(mprotect, mapping, WF_PAGE, PROT_NONE);
+    wf_sys(mprotect, mapping, WF_PAGE, PROT_NONE);
     struct wf_m *m = &mapping->m;
     m->tcb.self = &m->tcb;
     m->tcb.stack_guard = ((struct wf_tcb *)wf_tls_base())->stack_guard;
@@ -82,7 +78,9 @@ struct wf_m *wf_m_new(void) {
     m->timer_p = wf_sched.ps;
     m->cpu_charged = m->sleeps = 0;
     m->note.state = 0;
-    m->dedicated = m->pinned = m->retire = m->stacks_released = false;
+    m->open_to_all = m->open_to_own = 0;
+    m->own = (struct wf_task_state){0};
+    m->dedicated = m->was_bound = m->retire = m->stacks_released = false;
     wf_store(&m->state, m->state & ~WF_M_KICKED);
     return m;
 }
@@ -92,6 +90,8 @@ static void run_leader(void *m) {
     wf_not_loose(m);
     wf_leader_stand_in(m);
     wf_m_schedule(m);
+    wf_leader_outlive_main(m);
+    wf_m_exit(m);
 }
 
 /* From the start of the object that holds this code to the end of its text. */
@@ -105,9 +105,14 @@ static size_t own_text_size(void) {
     return end - start;
 }
 
+struct wf_text wf_own_text(void) {
+    return (struct wf_text){(uintptr_t)&__ehdr_start, own_text_size()};
+}
+
 static long turn_on_dispatch(void) {
-    return wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, &__ehdr_start,
-                  own_text_size(), NULL);
+    struct wf_text text = wf_own_text();
+    return wf_sys(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, text.start, text.size,
+                  NULL);
 }
 
 static long take_signal_stack(struct wf_m *m) {
@@ -134,15 +139,10 @@ static void start(void *argument) {
     struct mapping *mapping = mapping_of(m);
     bool runs_gs = mapping->body == wf_m_schedule;
     long error = take_signal_stack(m);
-    if (!error) wf_set_task_mask(runs_gs ? ~WF_RESERVED_SIGNALS : ~WF_SIGNAL_BIT(SIGSYS));
+    if (!error) wf_set_task_mask(runs_gs ? ~WF_RESERVED_SIGNALS : WF_SYSMON_MASK);
     if (!error && runs_gs) error = turn_on_dispatch();
-    if (error && !mapping->awaited) wf_fatal("a new M cannot turn on system call dispatch");
-    if (mapping->awaited) {
-        mapping->error = error;
-        wf_note_post(&mapping->started);
-        if (error) wf_note_sleep(&m->note, WF_NEVER); /* its maker must read that first */
-    }
-    if (!error) mapping->body(m);
+    if (error) wf_fatal("a new M cannot turn on system call dispatch");
+    mapping->body(m);
     wf_m_exit(m);
 }
 
@@ -150,17 +150,6 @@ static void list_as_ended(struct wf_m *m) {
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     wf_list_push(&wf_sched.ended_ms, &m->link);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
-}
-
-/* Only a seccomp filter can keep it from that. */
-static bool has_started(struct wf_m *m) {
-    struct mapping *mapping = mapping_of(m);
-    if (!mapping->awaited) return true;
-    while (!wf_note_sleep(&mapping->started, wf_now() + WF_TICK_NS))
-        if (!wf_load(&m->tid)) return false; /* the filter has killed it */
-    if (!mapping->error) return true;
-    wf_m_retire(m);
-    return false;
 }
 
 /* A bound M's task has state that a new M must not inherit. */
@@ -175,19 +164,15 @@ struct wf_m *wf_m_spawn(struct wf_m *self, void (*body)(struct wf_m *)) {
     if (m) {
         struct mapping *mapping = mapping_of(m);
         mapping->body = body;
-        mapping->awaited = wf_load(&wf_sched.filtered);
         char *top = mapping->stack + STACK_SIZE;
-        struct wf_call call = {SYS_clone,
-                               {CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-                                    CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID |
-                                    CLONE_CHILD_CLEARTID,
-                                (long)top, (long)&m->tid, (long)&m->tid, (long)&m->tcb}};
+        struct wf_call call = {
+            SYS_clone, {WF_M_CLONE_FLAGS, (long)top, (long)&m->tid, (long)&m->tid, (long)&m->tcb}};
         uint64_t mask = wf_set_task_mask(~0UL); /* until it has a signal stack */
         long tid = wf_syscall_clone(&call, top, start, m);
         wf_set_task_mask(mask);
         self->count.ms += tid > 0;
         if (tid < 0) list_as_ended(m);
-        if (tid < 0 || !has_started(m)) m = NULL;
+        if (tid < 0) m = NULL;
     }
     wf_add(&spawns.under_way, -1);
     return m;
@@ -197,8 +182,9 @@ static long spawn_from(void *self) {
     return (long)wf_m_spawn(self, wf_m_schedule);
 }
 
-struct wf_m *wf_m_spawn_clean(struct wf_m *self) {
-    struct wf_m *m = wf_m_may_spawn(self) ? wf_m_spawn(self, wf_m_schedule) : NULL;
+struct wf_m *wf_m_take_clean(struct wf_m *self) {
+    struct wf_m *m = wf_m_take_idle();
+    if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
     return m ? m : (struct wf_m *)wf_m_call(self, wf_sched.sysmon, spawn_from, wf_sched.sysmon);
 }
 
@@ -219,9 +205,13 @@ static void run_bound_g(struct wf_m *m) {
         wf_run_from_m(m, g);
         wf_note_sleep(&m->note, WF_NEVER);
     }
-    wf_company_leave();
-    /* The leader stays: without it /proc/self stops working and the process looks dead. */
-    while (m == wf_sched.leader) wf_note_sleep(&m->note, WF_NEVER);
+    wf_m_unbound(m);
+}
+
+void wf_m_lose_g(struct wf_m *m) {
+    wf_store(&m->bound_g, NULL);
+    if (m == wf_sched.leader) wf_leader_alert();
+    wf_note_post(&m->note);
 }
 
 void wf_m_schedule(struct wf_m *m) {
@@ -235,6 +225,7 @@ void wf_m_schedule(struct wf_m *m) {
         else
             wf_run_from_m(m, g);
     }
+    if (m != wf_sched.leader) wf_stand_in(m);
     run_bound_g(m);
 }
 
@@ -244,31 +235,18 @@ static struct wf_m *pop_idle_locked(struct wf_list *list) {
 }
 
 /* The caller gives it a P or a G, and posts its note. */
-struct wf_m *wf_m_take_idle(bool to_dedicate) {
+struct wf_m *wf_m_take_idle(void) {
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     struct wf_m *m = pop_idle_locked(&wf_sched.idle_ms);
-    if (m && m->pinned && to_dedicate) { /* a dedicated M ends with its G */
-        wf_list_push_front(&wf_sched.idle_ms, &m->link);
-        m = NULL;
-    }
-    if (m && !m->pinned) wf_sched.spare_ms--;
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     return m;
 }
 
-static bool has_children(void) {
-    siginfo_t unused;
-    return wf_sys(waitid, P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD,
-                  NULL) != -ECHILD;
-}
-
 void wf_m_rest(struct wf_m *m) {
-    if (m->pinned) m->pinned = has_children();
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     m->idle_since = wf_stamp();
     wf_list_push_front(&wf_sched.idle_ms, &m->link);
-    wf_sched.spare_ms += !m->pinned;
-    bool surplus = wf_sched.spare_ms > wf_ms_to_keep();
+    bool surplus = wf_surplus_ms();
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     if (surplus) wf_sysmon_by(wf_now() + RETIRE_AFTER_NS);
     wf_note_sleep(&m->note, WF_NEVER);
@@ -289,19 +267,16 @@ static bool release_ended_stacks_locked(void) {
     return pending;
 }
 
-/* Ends the Ms beyond wf_ms_to_keep that have long been idle. Returns whether to call again. */
+/* Ends the Ms beyond one for each P that have long been idle. Returns whether to call again. */
 bool wf_ms_retire(int64_t now) {
     struct wf_list kept = {0}, retired = {0};
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
-    uint32_t spare = 0;
     for (struct wf_m *m; (m = pop_idle_locked(&wf_sched.idle_ms));) { /* the latest first */
-        bool keep = m->pinned || spare < wf_ms_to_keep() || now - m->idle_since < RETIRE_AFTER_NS;
-        spare += keep && !m->pinned;
+        bool keep = kept.length < wf_sched.procs || now - m->idle_since < RETIRE_AFTER_NS;
         wf_list_push(keep ? &kept : &retired, &m->link);
     }
     wf_list_append(&wf_sched.idle_ms, &kept);
-    wf_sched.spare_ms = spare;
-    bool again = release_ended_stacks_locked() || retired.head || spare > wf_ms_to_keep();
+    bool again = release_ended_stacks_locked() || retired.head || wf_surplus_ms();
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     for (struct wf_m *m; (m = pop_idle_locked(&retired));) wf_m_retire(m);
     return again;

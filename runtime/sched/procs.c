@@ -59,7 +59,7 @@ void wf_p_release(struct wf_m *m) {
 static void start_m(struct wf_m *self, struct wf_p *p) {
     int64_t began = wf_stamp();
     if (self && self->g) wf_not_solo(self); /* for free, where the other M would have to wait */
-    struct wf_m *m = wf_m_take_idle(false);
+    struct wf_m *m = wf_m_take_idle();
     if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
     if (m) {
         m->spinning = true;
@@ -126,15 +126,6 @@ bool wf_p_hogged(const struct wf_p *p, int64_t now) {
 bool wf_all_ps_hogged(int64_t now) {
     WF_EACH_P(p) if (!wf_p_hogged(p, now)) return false;
     return true;
-}
-
-struct wf_g *wf_g_running(unsigned turn) {
-    for (unsigned i = 0; i < wf_sched.config.procs; i++) {
-        struct wf_m *m = wf_load(&wf_nth_p(turn + i)->m);
-        struct wf_g *g = m ? wf_load(&m->g) : NULL;
-        if (g) return g;
-    }
-    return NULL;
 }
 
 static bool map_rings_locked(unsigned procs) {

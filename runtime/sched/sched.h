@@ -140,8 +140,12 @@ struct wf_g_table {
 };
 struct wf_g_table wf_g_table(void);
 
-/* A G that is using a CPU, or NULL. Successive turns favour different Ps. */
-struct wf_g *wf_g_running(unsigned turn);
+/* A G that is using a CPU, chosen at random, or else the one that did so last. May be NULL. */
+struct wf_g *wf_g_latest_on_cpu(struct wf_m *self);
+
+/* For a signal handler: one of the running Gs, at random. It may be the M's own, and is if the
+ * draw falls on one that has blocked. */
+struct wf_g *wf_g_sample_running(struct wf_m *self);
 
 /* Any G's CPU time, which never goes back. */
 int64_t wf_g_cpu_time(struct wf_g *g);
@@ -265,6 +269,9 @@ static inline long wf_kernel_try(struct wf_g *g, const struct wf_call *call) {
     return wf_syscall(call);
 }
 
+/* Answers WF_ATTEND_MAKE_WAY, for a call that was first called back `waited` ago. */
+void wf_make_way(struct wf_g *g, int64_t waited);
+
 /* Brackets code that must be free of kicks and may block, for calls with special needs. */
 void wf_kernel_enter(struct wf_g *g);
 void wf_kernel_leave(struct wf_g *g);
@@ -280,9 +287,9 @@ void wf_m_kicked(struct wf_m *m, ucontext_t *context, bool was_kick);
 /* Runs function(argument) on another M, perhaps inside a signal handler, and waits. */
 long wf_m_call(struct wf_m *self, struct wf_m *m, long (*function)(void *), void *argument);
 
-/* Makes a call that does not block on each other M that may have a child, until the answer is not
- * ESRCH. */
-long wf_call_on_parents(struct wf_m *self, const struct wf_call *call);
+/* Runs function(argument), which may block, on the kernel task that is the parent of g's children,
+ * with no kicks. Returns its result, or -EAGAIN if there is no such task to be had. */
+long wf_on_own_task(struct wf_g *g, long (*function)(void *), void *argument);
 
 /* Makes a system call once on each of weft's tasks that no live G is bound to. Returns one of the
  * results; a mixture of success and failure is fatal. */
@@ -291,9 +298,35 @@ long wf_broadcast(struct wf_m *self, const struct wf_call *call);
 struct wf_m *wf_leader(void);
 struct wf_m *wf_sysmon(void);
 
-/* Call before the program installs a seccomp filter, on one task or on all. If that kills an M, the
- * process dies of SIGSYS, since nobody knows what the M held. */
-void wf_expect_filter(struct wf_m *self, bool for_all);
+/* Says that the program has a seccomp filter. A G whose M it kills gets WF_ATTEND_END. */
+void wf_expect_killed_ms(void);
+
+/* What such a filter must know: where weft's own calls come from, and how it makes an M. */
+struct wf_text {
+    uintptr_t start;
+    size_t size;
+};
+struct wf_text wf_own_text(void);
+#define WF_M_CLONE_FLAGS                                                                           \
+    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |            \
+     CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID)
+
+/* The real mask that an M has, but for moments. */
+uint64_t wf_m_mask(const struct wf_m *m);
+
+/* The signals that every M leaves unblocked besides the reserved ones. The set only grows. */
+uint64_t wf_open_signals(void);
+void wf_open_signals_add(uint64_t set);
+
+/* Sets those that the calling M leaves unblocked for its bound G. The second is for a signal
+ * handler, and blocks them all again; `set` includes them. */
+void wf_m_open_to_own(struct wf_m *m, uint64_t set);
+void wf_m_close_to_own(struct wf_m *m, uint64_t set, ucontext_t *context);
+
+/* For sysmon: runs function(argument) on a task that has a descriptor table of its own, so that it
+ * can open files without taking a number from under the program. Returns the CPU time that this
+ * took. If no such task can be made, the function is not run. */
+int64_t wf_aside(void (*function)(void *), void *argument);
 
 /* Makes sysmon call signals_arrived. Safe in a signal handler. */
 void wf_sysmon_signal(void);
@@ -310,6 +343,11 @@ bool wf_bind_child(struct wf_g *parent, struct wf_g *child);
 static inline void wf_binding_shared(struct wf_g *g, enum wf_binding reason) {
     wf_and(&g->heritage, ~(1U << reason));
 }
+
+bool wf_any_bound(void);
+
+/* Calls visit(m, argument) for the M of each bound G. */
+void wf_each_bound_m(void (*visit)(struct wf_m *m, void *argument), void *argument);
 
 /* The G that is bound to this kernel task, or NULL. */
 struct wf_g *wf_g_bound_to(long task);

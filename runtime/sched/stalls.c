@@ -81,10 +81,7 @@ bool wf_cover_stalls(struct wf_m *sysmon, int64_t now) {
     stalls.ticked_at = now;
     if (now - stalls.looked_at >= LOOK_INTERVAL_NS) {
         bool lacking = gs_lack_ps();
-        if (wf_load(&wf_sched.all_filtered)) /* it may forbid getrusage */
-            stalls.paging_ps = 0;
-        else if (lacking || stalls.paging_ps)
-            look_at_faults(now, lacking);
+        if (lacking || stalls.paging_ps) look_at_faults(now, lacking);
     }
     /* More than are stuck, so that a long queue of Gs that will all get stuck is soon served. */
     wf_lend_ps(sysmon, stalls.paging_ps + stuck + stuck / 2);

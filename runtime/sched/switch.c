@@ -63,6 +63,7 @@ static inline void switch_saved(struct wf_m *m, struct wf_g *g, struct wf_g *nex
     if (next) {
         begin_run(m, next);
     } else {
+        wf_store(&m->last_g, g);
         wf_store(&m->g, NULL);
         WF_RECORD(stop, m, m->p);
     }
@@ -78,6 +79,7 @@ static inline void switch_to(struct wf_m *m, struct wf_g *g, struct wf_g *next) 
 void wf_run_from_m(struct wf_m *m, struct wf_g *g) {
     for (unsigned round = 0; wf_load_acquire(&g->on_cpu);) wf_backoff(&round);
     wf_context_save_modes(&m->context);
+    wf_m_follow_open_signals(m);
     int64_t now = wf_stamp();
     if (now - m->run_start > WF_MIN_RUN_NS)
         wf_charge_later(m, now); /* as natively, the G pays for being woken */
@@ -135,14 +137,12 @@ void wf_g_withdraw(struct wf_g *g) {
 
 struct wf_g *wf_g_end(struct wf_g *g) {
     g->frame.vectors = WF_VECTORS_DEAD;
-    /* It may have been given an M that it never reached. That M, like its own, now ends. */
+    /* It may have been given an M that it never reached. That M, like its own or its stand-in, now
+     * ends. */
     wf_lock(&g->lock, WF_RANK_G);
-    struct wf_m *bound = g->bound;
+    struct wf_m *own = wf_unlikely(g->has_stand_in) ? wf_stand_in_take_locked(g) : g->bound;
     wf_unlock(&g->lock, WF_RANK_G);
-    if (wf_unlikely(bound)) {
-        wf_store(&bound->bound_g, NULL);
-        wf_note_post(&bound->note);
-    }
+    if (wf_unlikely(own)) wf_m_lose_g(own);
     wf_sysmon_watch(); /* its stack will want scavenging */
     return successor(g->m, g);
 }
@@ -275,8 +275,9 @@ static void preempt(struct wf_m *m, struct wf_g *g) {
 }
 
 void wf_reschedule(struct wf_g *g) {
-    uint32_t asked = wf_and(&g->frame.attention, ~(WF_ATTEND_RESCHEDULE | WF_ATTEND_MAKE_WAY));
+    wf_and(&g->frame.attention, ~(WF_ATTEND_RESCHEDULE | WF_ATTEND_MAKE_WAY));
     struct wf_m *m = g->m;
+    wf_m_follow_open_signals(m);
     if (wf_on_own_m(g)) return;
     if (wf_unlikely(wf_load(&wf_sched.excess_ps)) && m->p) {
         m->loose = true;
@@ -285,8 +286,6 @@ void wf_reschedule(struct wf_g *g) {
     }
     if (wf_load(&g->bound) || (!m->p && !wf_p_acquire(m)))
         requeue_globally(g);
-    else if (asked & WF_ATTEND_MAKE_WAY)
-        wf_yield(g);
     else if (wf_load(&m->preempt_run) == m->run_start)
         preempt(m, g);
 }

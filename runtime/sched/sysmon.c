@@ -18,7 +18,6 @@
 #define LONGEST_SHARE_INTERVAL_NS (128 * WF_MS)
 #define CALM_NS (200 * WF_MS)
 #define LOOSE_SCAN_NS (2 * WF_MS)
-#define CALL_BACK_INTERVAL_NS (10 * WF_MS)
 #define RETIRE_INTERVAL_NS (200 * WF_MS)
 #define SCAVENGE_INTERVAL_NS (2 * WF_SECOND)
 #define ROLL_CALL_INTERVAL_NS (250 * WF_MS)
@@ -32,7 +31,7 @@ struct monitor {
     int64_t rescued_at; /* when a G was last found waiting beside an idle P */
     int64_t shared_at, share_interval;
     uint32_t idle_when_shared;
-    int64_t loose_scan_at, call_back_at, retire_at, scavenge_at, roll_call_at;
+    int64_t loose_scan_at, retire_at, scavenge_at, roll_call_at;
     bool active;  /* some P has switched or has work waiting */
     bool probing; /* this tick came early, to see whether a system call is still going on */
     bool probe;
@@ -180,28 +179,6 @@ static void watch_loose_ms(struct monitor *s) {
     }
 }
 
-/* When the kernel refuses more Ms and every one is in a system call, a waiting G may be the very
- * one that would end those calls. So an M is called back now and then, and its call restarted. */
-static void share_blocked_ms(struct monitor *s) {
-    if (!wf_load(&wf_sched.short_of_ms)) return;
-    wf_store(&wf_sched.short_of_ms, false);
-    if (s->now < s->call_back_at) return;
-    struct wf_m *chosen = NULL;
-    uint32_t blocked = 0;
-    WF_EACH_M(m) {
-        if (m == s->m || !wf_load(&m->tid) || wf_load(&m->dedicated)) continue;
-        if (!(wf_load(&m->state) & WF_M_SYSCALL)) return;
-        if (wf_random(s->m) % ++blocked == 0) chosen = m;
-    }
-    if (!chosen) return;
-    s->call_back_at = s->now + CALL_BACK_INTERVAL_NS;
-    uint32_t state = wf_load_acquire(&chosen->state);
-    struct wf_g *g = wf_load(&chosen->g);
-    if (!g || !(state & WF_M_SYSCALL)) return;
-    wf_or(&g->frame.attention, WF_ATTEND_RESCHEDULE | WF_ATTEND_MAKE_WAY);
-    wf_m_kick(chosen, state);
-}
-
 static bool poller_has_m(void) {
     return wf_load(&wf_sched.polling);
 }
@@ -258,10 +235,9 @@ static bool chore_due(struct monitor *s, int64_t *due_at, int64_t interval, bool
 }
 
 static void do_chores(struct monitor *s) {
-    if (chore_due(s, &s->roll_call_at, ROLL_CALL_INTERVAL_NS, wf_load(&wf_sched.filtered)))
-        wf_ms_call_roll();
-    bool surplus = wf_load(&wf_sched.spare_ms) > wf_ms_to_keep();
-    if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, surplus) && !wf_ms_retire(s->stamp))
+    if (chore_due(s, &s->roll_call_at, ROLL_CALL_INTERVAL_NS, wf_load(&wf_sched.ms_may_die)))
+        wf_ms_call_roll(s->m);
+    if (chore_due(s, &s->retire_at, RETIRE_INTERVAL_NS, wf_surplus_ms()) && !wf_ms_retire(s->stamp))
         s->retire_at = 0;
     if (chore_due(s, &s->scavenge_at, SCAVENGE_INTERVAL_NS, wf_load(&wf_stacks_idle))) {
         wf_company_join(s->m);
@@ -288,6 +264,8 @@ static bool try_to_rest(void) {
 static void tick(struct monitor *s) {
     wf_alarm_forget(&wf_sched.sysmon_alarm);
     wf_m_serve(s->m);
+    wf_m_follow_open_signals(s->m);
+    wf_stamps_check();
     s->now = wf_now();
     s->stamp = wf_stamp();
     s->wake_at = WF_NEVER;
@@ -302,7 +280,10 @@ static void tick(struct monitor *s) {
     uint32_t urgent = urgent_global_gs();
     WF_EACH_P(p) watch_p(s, p, &urgent);
     watch_loose_ms(s);
-    share_blocked_ms(s);
+    if (wf_load(&wf_sched.short_of_ms) && wf_swap(&wf_sched.short_of_ms, false)) {
+        wf_call_back_an_m(s->m);
+        s->tick = SHORTEST_TICK_NS;
+    }
     if (!s->active && try_to_rest()) {
         if (any_busy_p()) wake_within(s, RESTING_TICK_NS);
     } else {
@@ -318,16 +299,15 @@ static void tick(struct monitor *s) {
 
 static void await_events(struct monitor *s) {
     struct wf_own_use own = wf_own_hold(WF_OWN_SYSMON);
-    int timeout = wf_alarm_timeout_ms(&wf_sched.sysmon_alarm);
     bool with_poller = poller_neglected(wf_stamp()) && !wf_load(&wf_sched.woken.length);
     if (with_poller) {
         struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
         struct pollfd both[] = {{own.fd, POLLIN, 0}, {poller.fd, POLLIN, 0}};
-        wf_sys(poll, both, wf_count(both), timeout);
+        wf_sys(poll, both, wf_count(both), -1);
         wf_own_drop(poller);
     }
     struct epoll_event *events = s->m->events;
-    long count = wf_sys(epoll_wait, own.fd, events, WF_OWN_COUNT, with_poller ? 0 : timeout);
+    long count = wf_sys(epoll_wait, own.fd, events, WF_OWN_COUNT, with_poller ? 0 : -1);
     wf_own_drop(own);
     bool signals = false, clock = false;
     for (long i = 0; i < count; i++) {

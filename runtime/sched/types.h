@@ -8,11 +8,13 @@
 #include "runtime/sched/runq.h"
 #include "runtime/time/heap.h"
 
+#include <signal.h>
 #include <sys/epoll.h>
 
 /* Attention bits besides WF_ATTEND_INTERRUPT. */
 #define WF_ATTEND_RESCHEDULE 2
-#define WF_ATTEND_MAKE_WAY 4 /* yield before going on with a kernel call */
+#define WF_ATTEND_MAKE_WAY 4 /* its M is needed: call wf_make_way before going on with a call */
+#define WF_ATTEND_END 8      /* a seccomp filter has killed its M, so it has only to exit */
 
 /* Why a G has an M of its own. */
 enum wf_binding {
@@ -56,6 +58,7 @@ struct wf_g {
     int32_t linger;      /* how long it goes on running after it has woken another G */
     int32_t child_run;   /* the first run of its latest child, who writes it */
     int32_t slice_used;  /* since it last blocked */
+    bool has_stand_in;   /* written under lock */
     uint16_t heritage;   /* atomic: a bit for each enum wf_binding that its children inherit */
     union {
         struct wf_g *parent; /* while it is newborn */
@@ -141,6 +144,16 @@ struct wf_unclocked {
     int64_t barred_until;   /* a stamp */
 };
 
+/* What the shim keeps about the task of a bound G, for which a G has no room. It starts as zeroes.
+ */
+struct wf_task_state {
+    siginfo_t aimed;                /* caught for the G, unless si_signo is 0: see signal/aimed.c */
+    bool takes_aimed;               /* atomic */
+    uint64_t seen_pending;          /* sysmon's */
+    struct wf_call rseq;            /* the call that registered an area, unless nr is 0 */
+    const struct wf_filter *filter; /* the latest seccomp filter of its own, or NULL */
+};
+
 /* A kernel task. Unmarked fields are its own; others read g, p and the stamps as hints. */
 struct wf_m {
     struct wf_g *g; /* NULL on its own stack */
@@ -160,11 +173,15 @@ struct wf_m {
     struct wf_counters count;
     struct wf_context context;
 
-    struct wf_g *held;    /* a G to run next that was still on another M's stack */
-    struct wf_g *bound_g; /* atomic */
-    struct wf_p *timer_p; /* whose heap it uses: its P, or the last that it had */
-    int64_t preempt_run;  /* atomic: the run_start of the run that should end */
-    int64_t loose_since;  /* the stamp since which it has run a G without a P */
+    struct wf_g *held;        /* a G to run next that was still on another M's stack */
+    struct wf_g *bound_g;     /* atomic */
+    struct wf_g *stands_for;  /* atomic; written under that G's lock: see stand_in.c */
+    struct wf_errand *errand; /* likewise */
+    struct wf_g *last_g;      /* the G that it ran before it went to its own stack; a hint */
+    uint64_t open_to_all, open_to_own; /* signals that its task does not block: see masks.c */
+    struct wf_p *timer_p;              /* whose heap it uses: its P, or the last that it had */
+    int64_t preempt_run;               /* atomic: the run_start of the run that should end */
+    int64_t loose_since;               /* the stamp since which it has run a G without a P */
     int64_t spin_ns;
     long sleeps; /* the voluntary context switches of its task that it knows of */
     uint64_t random;
@@ -174,15 +191,17 @@ struct wf_m {
     bool spinning;
     bool loose;     /* it runs a G without a P, and has joined the company */
     bool dedicated; /* atomic: it never takes a P */
-    bool pinned;    /* it may have a child process, so it does not retire; read as a hint */
+    bool was_bound; /* it is in the company until its G has ended */
     bool retire;
     bool stacks_released; /* guarded by wf_sched.lock */
 
     struct wf_note note WF_OWN_LINE;
+    struct wf_note errand_done; /* the G that it stands for sleeps on this */
     struct wf_link link;        /* in the idle or the ended list; guarded by wf_sched.lock */
     int64_t idle_since;         /* guarded by wf_sched.lock */
     struct wf_m *next;          /* among all Ms; no writes once published */
     struct wf_request *request; /* atomic: see wf_m_call */
+    struct wf_task_state own;
     struct wf_tcb tcb;
     struct epoll_event events[WF_POLL_BATCH];
     struct wf_log log;

@@ -12,9 +12,6 @@
 #include "shim/core/syscalls.def"
 #undef WF_SYSCALL
 
-/* Whether the call would put the thread under a seccomp filter. */
-bool wf_installs_filter(const struct wf_call *call);
-
 /* Reads the program's timespec. NULL means never. Returns 0 or -errno. */
 static inline long wf_read_time(const struct timespec *given, int64_t *ns) {
     struct timespec time;

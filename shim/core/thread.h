@@ -12,6 +12,10 @@ struct wf_delivery {
     bool ready;        /* info and action are filled in */
     bool restore_mask; /* the thread's mask is a temporary one, and saved_mask its own */
     bool filtered;     /* a seccomp filter has trapped the call, and info says so */
+    bool cut_short;    /* a kick has met a call that then returned the count in `moved` */
+    bool called_back;  /* its M has been called back from this call, first at called_back_at */
+    long moved;
+    int64_t called_back_at;
     uint64_t saved_mask;
     struct wf_sigaction action;
     struct wf_fault_detail fault;
@@ -88,16 +92,18 @@ static inline bool wf_is_virtual_tid(long tid) {
     return tid >= WF_FIRST_VIRTUAL_TID;
 }
 
+#define WF_RSEQ_UNREGISTER 1
+
 /* Facts about the whole process. All are atomic, and a fork child starts with none. */
 struct wf_process {
-    bool awake;           /* threads are Gs */
-    bool shaken;          /* WEFT_SHAKE */
-    bool filtered;        /* a thread has installed a seccomp filter */
-    bool all_filtered;    /* and for every task */
-    bool has_strangers;   /* tasks that are not Ms share this memory */
-    int parent_death;     /* the leader's parent-death signal when weft woke */
-    uint32_t loads;       /* counts the mappings that the dynamic loader has made */
-    uintptr_t tid_offset; /* of the tid in glibc's thread descriptor; 0 before the first clone */
+    bool awake;              /* threads are Gs */
+    bool shaken;             /* WEFT_SHAKE */
+    uint32_t filters;        /* seccomp filters that threads have installed, or are installing */
+    uint32_t filters_of_all; /* those that are for every thread */
+    bool has_strangers;      /* tasks that are not Ms share this memory */
+    int parent_death;        /* the leader's parent-death signal when weft woke */
+    uint32_t loads;          /* counts the mappings that the dynamic loader has made */
+    uintptr_t tid_offset;    /* of the tid in glibc's thread descriptor; 0 before the first clone */
     uintptr_t libc_start, libc_end, libc_syscall;
     void (*after_fork)(void); /* called in a fork child, once the runtime is forgotten */
 };
@@ -107,10 +113,11 @@ static inline bool wf_awake(void) {
     return wf_load(&wf_process.awake);
 }
 
-/* Whether a filter may forbid calls that the program itself would not make. */
+/* Whether the thread's calls must reach the kernel in the very form that it made them. Any call of
+ * weft's own may then fail with ENOSYS, but for those in seccomp/amend.c. */
 static inline bool wf_is_filtered(const struct wf_thread *thread) {
-    return wf_load(&wf_process.filtered) &&
-           (wf_load(&wf_process.all_filtered) || wf_load(&thread->g.binding) >= WF_BOUND_SECCOMP);
+    return wf_load(&wf_process.filters) &&
+           (wf_load(&wf_process.filters_of_all) || wf_load(&thread->g.binding) >= WF_BOUND_SECCOMP);
 }
 
 /* Answers one system call. The result may be -WF_ERESTARTSYS only after wf_signal_take has

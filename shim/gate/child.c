@@ -18,6 +18,8 @@
 struct child {
     char stack[4096];
     uint64_t flags;
+    const struct wf_call *call;
+    uintptr_t tls, gs;
     struct wf_regs regs;
     struct wf_signal_state state;
     struct wf_xsave *vectors;
@@ -38,11 +40,11 @@ static void forget_weft(const struct child *child) {
 
 static void run_child(void *argument) {
     const struct child *child = argument;
+    if (!(child->flags & CLONE_SETTLS)) wf_set_tls_base(child->tls);
+    wf_set_gs_base(child->gs);
     if (!(child->flags & CLONE_SIGHAND)) wf_actions_expose(child->flags & CLONE_CLEAR_SIGHAND);
-    if (!wf_process.filtered) {
-        wf_sys(prctl, PR_SET_NAME, child->name);
-        if (child->timer_slack) wf_sys(prctl, PR_SET_TIMERSLACK, child->timer_slack);
-    }
+    wf_sys(prctl, PR_SET_NAME, child->name);
+    if (child->timer_slack) wf_sys(prctl, PR_SET_TIMERSLACK, child->timer_slack);
     if (!(child->flags & CLONE_VM)) forget_weft(child);
     wf_sigframe_resume(&child->regs, child->vectors, &child->state);
 }
@@ -60,13 +62,27 @@ static struct child *copy_for_stranger(const struct child *child) {
     return copy;
 }
 
+static long make_child(void *argument) {
+    struct child *child = argument;
+    bool copies_memory = !(child->flags & CLONE_VM);
+    if (copies_memory) wf_rewrite_pause();
+    uint64_t mask = wf_set_task_mask(~0UL);
+    long result = wf_syscall_clone_for_program(child->call, child->stack + sizeof child->stack,
+                                               run_child, child);
+    wf_set_task_mask(mask);
+    if (copies_memory) wf_rewrite_resume();
+    return result;
+}
+
 long wf_clone_task(struct wf_thread *thread, struct wf_call *call, const struct wf_clone *clone) {
     struct wf_g *g = &thread->g;
-    bool copies_memory = !(clone->flags & CLONE_VM);
-    bool stranger = !copies_memory && !(clone->flags & CLONE_VFORK);
+    bool stranger = clone->flags & CLONE_VM && !(clone->flags & CLONE_VFORK);
     bool shares_tls = stranger && !(clone->flags & CLONE_SETTLS);
     struct child local, *child = &local;
     local.flags = clone->flags;
+    local.call = call;
+    local.tls = wf_tls_base();
+    local.gs = wf_gs_base();
     local.state = (struct wf_signal_state){thread->signals.mask, thread->signals.alt_stack};
     local.vectors = wf_vectors_export(&g->frame);
     local.timer_slack = thread->timer_slack;
@@ -78,19 +94,14 @@ long wf_clone_task(struct wf_thread *thread, struct wf_call *call, const struct 
         wf_futexes_share_with_strangers(thread);
     }
 
-    g->m->pinned = true; /* the parent-death signal follows the kernel task */
     wf_descriptors_shared();
-    if (copies_memory) wf_rewrite_pause();
-    wf_kernel_enter(g);
-    uint64_t mask = wf_set_task_mask(~0UL);
+    wf_children_expect(thread);
     struct wf_frame *own = wf_current_frame;
     wf_current_frame = NULL;
-    long result = wf_syscall_clone(call, child->stack + sizeof child->stack, run_child, child);
+    long result = wf_on_own_task(g, make_child, child);
     /* A parent that goes on sharing its TLS is known from now on only by its traps. */
     if (!shares_tls || result < 0) wf_current_frame = own;
-    wf_set_task_mask(mask);
-    if (copies_memory) wf_rewrite_resume();
-    wf_kernel_leave(g);
+    wf_children_add(thread, result);
     return result;
 }
 

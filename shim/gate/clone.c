@@ -1,8 +1,10 @@
 /* The start and the end of a thread. glibc builds the thread; weft stands in for the kernel. */
 #include "shim/gate/clone.h"
 
+#include "runtime/base/report.h"
 #include "runtime/mem/stack.h"
 #include "shim/gate/futex.h"
+#include "shim/gate/rseq.h"
 #include "shim/signal/signal.h"
 
 #include <linux/sched.h>
@@ -95,21 +97,42 @@ long wf_call_clone(struct wf_thread *thread, struct wf_call *call) {
                                    : wf_clone_task(thread, call, &clone);
 }
 
-void wf_end_process_if_last(struct wf_thread *thread, int status) {
-    if (thread == wf_main_thread()) wf_store_fenced(&main_has_ended, true);
-    uint32_t index = 0;
-    if (wf_unlikely(wf_load(&main_has_ended)) && !wf_g_next(&index)) wf_sys(exit_group, status);
+/* A G may make another in a place that the scan has passed, and end before the scan reaches its
+ * own. It counts the new G in between. */
+static bool is_any_g_left(void) {
+    for (;;) {
+        long made = wf_counter("gs");
+        uint32_t index = 0;
+        wf_fence();
+        if (wf_g_next(&index)) return true;
+        if (wf_counter("gs") == made) return false;
+    }
 }
 
-long wf_call_exit(struct wf_thread *thread, struct wf_call *call) {
+void wf_end_process_if_last(struct wf_thread *thread, int status) {
+    if (thread == wf_main_thread()) wf_store_fenced(&main_has_ended, true);
+    if (wf_likely(!wf_load(&main_has_ended)) || is_any_g_left()) return;
+    if (status == WF_KILLED_BY_FILTER) wf_die_of(SIGSYS);
+    wf_sys(exit_group, status);
+}
+
+void wf_thread_exit(struct wf_thread *thread, int status) {
     thread->g.frame.vectors = WF_VECTORS_DEAD;
+    if (wf_unlikely(status == WF_KILLED_BY_FILTER))
+        thread->robust_list_is_real = false; /* the kernel has seen to that part */
+    else if (wf_unlikely(wf_load(&thread->g.bound)))
+        wf_rseq_end(thread);
     wf_robust_list_release(thread);
     wf_g_withdraw(&thread->g);
     wf_signals_end(thread);
-    wf_end_process_if_last(thread, (int)call->arg[0]);
+    wf_end_process_if_last(thread, status);
     if (thread->clear_tid && wf_user_store32(thread->clear_tid, 0))
         wf_futex_wake(thread, (struct wf_futex){thread->clear_tid, false}, 1, WF_ANY_BITS);
     wf_g_exit_to(&thread->g, wf_g_end(&thread->g));
+}
+
+long wf_call_exit(struct wf_thread *thread, struct wf_call *call) {
+    wf_thread_exit(thread, (uint8_t)call->arg[0]);
 }
 
 long wf_call_gettid(struct wf_thread *thread, struct wf_call *call) {

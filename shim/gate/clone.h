@@ -16,6 +16,10 @@ struct wf_clone {
  * stack and a tid word. */
 struct wf_thread *wf_thread_new(struct wf_thread *parent);
 
+/* Ends the calling thread. `status` is the process's, if no thread is left. */
+#define WF_KILLED_BY_FILTER (-1)
+_Noreturn void wf_thread_exit(struct wf_thread *thread, int status);
+
 /* For a G that has withdrawn. glibc calls exit() in its last thread, so it takes raw exit calls to
  * end the process this way. */
 void wf_end_process_if_last(struct wf_thread *thread, int status);

@@ -43,5 +43,5 @@ long wf_call_set_ids(struct wf_thread *thread, struct wf_call *call) {
     long result = shared_result(thread, call);
     bool in_handler = thread->signals.mask & WF_SIGNAL_BIT(WF_SIGKICK);
     if (!in_handler) wf_store(&current.state, NOT_BEGUN);
-    return bound ? wf_syscall(call) : result;
+    return bound ? wf_syscall_for_program(call) : result;
 }

@@ -4,7 +4,9 @@
 #include "runtime/arch/vectors.h"
 #include "shim/core/calls.h"
 #include "shim/gate/carrier.h"
+#include "shim/gate/clone.h"
 #include "shim/rewrite/rewrite.h"
+#include "shim/seccomp/filter.h"
 #include "shim/signal/signal.h"
 
 static wf_call_handler *const handlers[WF_SYSCALL_LIMIT] = {
@@ -13,13 +15,23 @@ static wf_call_handler *const handlers[WF_SYSCALL_LIMIT] = {
 #undef WF_SYSCALL
 };
 
-long wf_call_slow(struct wf_thread *thread, struct wf_call *call) {
-    return wf_forward_slow(thread, call);
+/* A call that the thread's filters refuse goes to the kernel as it is, to meet its fate there. */
+static long screen(struct wf_thread *thread, struct wf_call *call) {
+    wf_call_handler *handler = handlers[call->nr];
+    return handler && !wf_filters_refuse(thread, call) ? handler(thread, call)
+                                                       : wf_forward(thread, call);
 }
 
-long wf_call_unavailable(struct wf_thread *thread, struct wf_call *call) {
-    (void)thread, (void)call;
-    return -ENOSYS;
+__extension__ static wf_call_handler *const screening[WF_SYSCALL_LIMIT] = {
+    [0 ... WF_SYSCALL_LIMIT - 1] = screen};
+static wf_call_handler *const *table = handlers; /* atomic */
+
+void wf_gate_screen_calls(void) {
+    wf_store(&table, screening);
+}
+
+long wf_call_slow(struct wf_thread *thread, struct wf_call *call) {
+    return wf_forward_slow(thread, call);
 }
 
 static WF_NOINLINE void finish_unusually(struct wf_thread *thread, long result) {
@@ -38,8 +50,10 @@ static inline void answer(struct wf_thread *thread, int reason) {
     struct wf_call call;
     wf_frame_get_call(&thread->g.frame, &call);
     long result;
-    if (wf_likely((unsigned long)call.nr < WF_SYSCALL_LIMIT) && handlers[call.nr])
-        result = handlers[call.nr](thread, &call);
+    wf_call_handler *handler =
+        wf_likely((unsigned long)call.nr < WF_SYSCALL_LIMIT) ? wf_load(&table)[call.nr] : NULL;
+    if (handler)
+        result = handler(thread, &call);
     else if (call.nr == WF_CHECKPOINT && reason == WF_GATE_CALL)
         result =
             call.arg[0] && wf_interrupted(&thread->g) && wf_signal_take(thread) ? call.arg[0] : 0;
@@ -88,13 +102,16 @@ static WF_NOINLINE void bind_for_call(struct wf_g *g) {
 }
 
 static inline void start(struct wf_thread *thread) {
-    if (thread->carrier) wf_carrier_board(thread);
+    bool killed = wf_load(&thread->g.frame.attention) & WF_ATTEND_END;
+    if (thread->carrier && !killed) wf_carrier_board(thread);
     wf_finish_first_switch(thread->g.m);
+    if (wf_unlikely(killed)) wf_thread_exit(thread, WF_KILLED_BY_FILTER);
 }
 
 static WF_NOINLINE void attend(struct wf_thread *thread) {
     struct wf_g *g = &thread->g;
-    if (wf_load(&g->frame.attention) & WF_ATTEND_RESCHEDULE) wf_reschedule(g);
+    if (wf_load(&g->frame.attention) & (WF_ATTEND_RESCHEDULE | WF_ATTEND_MAKE_WAY))
+        wf_reschedule(g);
     if (!(thread->delivery->ready || wf_interrupted(g)) || !wf_signal_take(thread)) return;
     /* A step from the original would only jump to the copy again. */
     if (!wf_frame_single_steps(&g->frame)) g->frame.regs.pc = wf_original_pc(g->frame.regs.pc);
@@ -105,6 +122,7 @@ void wf_gate_run(struct wf_frame *frame, int reason) {
     struct wf_thread *thread = (struct wf_thread *)frame;
     struct wf_delivery delivery;
     delivery.ready = delivery.restore_mask = delivery.filtered = false;
+    delivery.cut_short = delivery.called_back = false;
     thread->delivery = &delivery;
     frame->in_gate = true;
     frame->vectors =

@@ -1,13 +1,12 @@
 /* Calls that read or change state which the kernel keeps for each task. A change binds the thread
  * to an M of its own; a call that would change nothing does not. */
 #include "shim/core/calls.h"
+#include "shim/seccomp/filter.h"
 #include "shim/signal/signal.h"
 
 #include <linux/capability.h>
-#include <linux/io_uring.h>
 #include <linux/keyctl.h>
 #include <linux/mempolicy.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -109,6 +108,7 @@ static bool changes_keyrings(const struct wf_call *call) {
 static enum wf_binding binding_for(const struct wf_call *call) {
     uint32_t first = (uint32_t)call->arg[0];
     switch (call->nr) {
+    case SYS_ptrace: return WF_BOUND_TASK;
     case SYS_unshare:
     case SYS_setns: return WF_BOUND_NAMESPACE;
     case SYS_setfsuid:
@@ -127,18 +127,12 @@ long wf_call_change_task(struct wf_thread *thread, struct wf_call *call) {
     return bind_and_forward(thread, call, binding_for(call));
 }
 
-/* A child that asked to be traced answers only to the M that forked it. */
-long wf_call_ptrace(struct wf_thread *thread, struct wf_call *call) {
-    long result = bind_and_forward(thread, call, WF_BOUND_TASK);
-    return result == -ESRCH ? wf_call_on_parents(thread->g.m, call) : result;
-}
-
 /* Until its first set_mempolicy, the caller has the policy of all the unbound. */
-static bool usual_memory_policy_is_default(const struct wf_thread *thread) {
+static bool usual_memory_policy_is_default(void) {
     static WF_STATE int usual; /* atomic: 0, or 1 more than the mode */
     int mode = MPOL_DEFAULT;
     if (!wf_load(&usual)) {
-        if (!wf_is_filtered(thread)) wf_sys(get_mempolicy, &mode, NULL, 0, NULL, 0);
+        wf_sys(get_mempolicy, &mode, NULL, 0, NULL, 0);
         wf_cas(&usual, &(int){0}, mode + 1);
     }
     return wf_load(&usual) == MPOL_DEFAULT + 1;
@@ -146,25 +140,10 @@ static bool usual_memory_policy_is_default(const struct wf_thread *thread) {
 
 /* libnuma tries a policy as it is loaded, and goes back to the default. */
 long wf_call_set_mempolicy(struct wf_thread *thread, struct wf_call *call) {
-    bool is_usual = usual_memory_policy_is_default(thread) && (int)call->arg[0] == MPOL_DEFAULT;
+    bool is_usual = usual_memory_policy_is_default() && (int)call->arg[0] == MPOL_DEFAULT;
     long result = bind_and_forward(thread, call, is_usual ? WF_UNBOUND : WF_BOUND_MEMORY_POLICY);
     if (is_usual && !result) wf_binding_shared(&thread->g, WF_BOUND_MEMORY_POLICY);
     return result;
-}
-
-static bool leaves_no_trace_in_task(const struct wf_call *call) {
-    uint32_t flags;
-    if (call->nr == SYS_io_uring_register) return (int)call->arg[1] == IORING_REGISTER_PROBE;
-    return call->nr == SYS_io_uring_setup &&
-           wf_user_load32(&((struct io_uring_params *)call->arg[1])->flags, &flags) &&
-           !(flags & IORING_SETUP_SINGLE_ISSUER);
-}
-
-/* The kernel completes requests in the task that submitted them, and cancels them if it ends. It
- * also remembers which task made a ring for a single issuer, or registered a ring's descriptor. */
-long wf_call_io_uring(struct wf_thread *thread, struct wf_call *call) {
-    bool binds = !wf_on_own_m(&thread->g) && !leaves_no_trace_in_task(call);
-    return bind_and_forward(thread, call, binds ? WF_BOUND_TASK : WF_UNBOUND);
 }
 
 long wf_call_capabilities(struct wf_thread *thread, struct wf_call *call) {
@@ -186,38 +165,6 @@ long wf_call_perf_event_open(struct wf_thread *thread, struct wf_call *call) {
     struct wf_m *m = target ? wf_bind(&thread->g, &target->g, WF_BOUND_TASK) : NULL;
     if (m) call->arg[1] = m->tid;
     return wf_forward(thread, call);
-}
-
-static bool enters_strict_mode(const struct wf_call *call) {
-    const long *arg = call->arg;
-    if (call->nr == SYS_prctl)
-        return (int)arg[0] == PR_SET_SECCOMP && arg[1] == SECCOMP_MODE_STRICT;
-    return call->nr == SYS_seccomp && (int)arg[0] == SECCOMP_SET_MODE_STRICT && !(int)arg[1];
-}
-
-bool wf_installs_filter(const struct wf_call *call) {
-    const long *arg = call->arg; /* libseccomp probes for features with a null filter */
-    bool sets = call->nr == SYS_prctl
-                    ? (int)arg[0] == PR_SET_SECCOMP
-                    : call->nr == SYS_seccomp && (int)arg[0] == SECCOMP_SET_MODE_FILTER;
-    return (sets && arg[2]) || enters_strict_mode(call);
-}
-
-static long install_filter(struct wf_thread *thread, struct wf_call *call, bool for_all) {
-    if (enters_strict_mode(call)) return -EINVAL; /* it would kill the M at weft's next call */
-    wf_expect_filter(thread->g.m, for_all);
-    bool was_filtered = wf_swap(&wf_process.filtered, true);
-    bool were_all = !for_all || wf_swap(&wf_process.all_filtered, true);
-    long result = bind_and_forward(thread, call, WF_BOUND_SECCOMP);
-    if (for_all && !result) wf_binding_shared(&thread->g, WF_BOUND_SECCOMP);
-    if (result < 0 && !was_filtered) wf_store(&wf_process.filtered, false);
-    if (result < 0 && !were_all) wf_store(&wf_process.all_filtered, false);
-    return result;
-}
-
-long wf_call_seccomp(struct wf_thread *thread, struct wf_call *call) {
-    if (!wf_installs_filter(call)) return wf_forward(thread, call);
-    return install_filter(thread, call, call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC);
 }
 
 static long set_name(struct wf_thread *thread, const char *given) {
@@ -248,7 +195,7 @@ static enum wf_binding binding_for_prctl(const struct wf_call *call) {
 
 long wf_call_prctl(struct wf_thread *thread, struct wf_call *call) {
     void *pointer = (void *)call->arg[1];
-    if (wf_installs_filter(call)) return install_filter(thread, call, false);
+    if (wf_installs_filter(call)) return wf_install_filter(thread, call);
     switch ((int)call->arg[0]) {
     case PR_SET_NAME: return set_name(thread, pointer);
     case PR_GET_NAME: return wf_user_copy(pointer, thread->name, sizeof thread->name) ? 0 : -EFAULT;

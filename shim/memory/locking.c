@@ -8,7 +8,7 @@
 #include "runtime/mem/ranges.h"
 #include "runtime/mem/stack.h"
 #include "shim/core/calls.h"
-#include "shim/posix/interpose.h"
+#include "shim/posix/wrappers.h"
 #include "shim/signal/signal.h"
 
 #include <Zydis/Decoder.h>
@@ -18,7 +18,7 @@
 #define FIRST_CAPACITY 1000
 #define MOST_ROUNDS 4 /* while other threads keep unmapping what is about to be locked */
 
-WF_INTERPOSE(mlockall, "GLIBC_2.2.5");
+WF_WRAP(mlockall, mlockall, "GLIBC_2.2.5");
 
 /* The libraries that only weft brings in. No writes after the constructor. */
 static struct wf_range libraries[2];
@@ -146,13 +146,13 @@ long wf_call_mlockall(struct wf_thread *thread, struct wf_call *call) {
 /* There is no gate before the first thread, nor in a fork child. The first has only weft's
  * libraries to leave out, and the second all that weft had mapped in its parent. */
 int wf_mlockall(int flags) {
-    if (wf_awake()) return WF_REAL(mlockall)(flags);
+    if (wf_awake()) return WF_NEXT(mlockall)(flags);
     if (wf_pages_any() && flags & MCL_FUTURE) wf_pages_avoid_locking();
-    if (!locks_current(flags)) return WF_REAL(mlockall)(flags);
+    if (!locks_current(flags)) return WF_NEXT(mlockall)(flags);
     int saved_errno = errno;
     long error = wf_pages_any() ? lock_current(flags) : -ENOSYS;
     if (error == -ENOSYS) {
-        error = WF_REAL(mlockall)(flags) ? -errno : 0;
+        error = WF_NEXT(mlockall)(flags) ? -errno : 0;
         if (!error && binding_limit() != RLIM_INFINITY) unlock_libraries();
         if (error == -ENOMEM && !lock_current(flags)) error = 0;
     }

@@ -64,8 +64,7 @@ static bool is_fatal(enum finding finding) {
 static bool peek(void *to, uintptr_t from, size_t size) {
     struct iovec local = {to, size}, remote = {(void *)from, size};
     watch.steps -= PEEK_STEPS;
-    return !wf_load(&wf_process.all_filtered) &&
-           wf_sys(process_vm_readv, wf_pid(), &local, 1, &remote, 1, 0) == (long)size;
+    return wf_sys(process_vm_readv, wf_pid(), &local, 1, &remote, 1, 0) == (long)size;
 }
 
 static bool is_older_than(const struct wf_g *g, int64_t age) {
@@ -188,7 +187,8 @@ static void report(enum finding finding) {
     char culprit[16];
     wf_format(culprit, sizeof culprit, "%d", finding == CYCLE ? watch.culprit : 0);
     if (wf_report_reaches_stderr())
-        watch.command = wf_command_start("deadlock", culprit, 2, wf_load(&wf_process.all_filtered));
+        watch.command =
+            wf_command_start("deadlock", culprit, 2, wf_load(&wf_process.filters_of_all));
     await_report();
 }
 

@@ -1,8 +1,8 @@
 /* The program's dispositions.
  *
  * The kernel has the same ones wherever they are SIG_DFL or SIG_IGN, so default actions and the
- * treatment of children stay its business. For a handler, and for the reserved signals, it has
- * weft's handler instead. */
+ * treatment of children stay its business. For a handler, and for the signals that Ms never block,
+ * it has weft's handler instead. */
 #include "runtime/base/report.h"
 #include "shim/core/calls.h"
 #include "shim/signal/internal.h"
@@ -25,7 +25,7 @@ static bool is_handler(const struct wf_sigaction *action) {
 }
 
 static bool is_intercepted(int signal) {
-    return is_handler(&actions[signal]) || WF_SIGNAL_BIT(signal) & WF_RESERVED_SIGNALS;
+    return is_handler(&actions[signal]) || WF_SIGNAL_BIT(signal) & wf_never_blocked();
 }
 
 static void tell_kernel(int signal, const struct wf_sigaction *action) {
@@ -100,7 +100,7 @@ void wf_action_default(int signal, const siginfo_t *info) {
     uint64_t bit = WF_SIGNAL_BIT(signal), mask = 0;
     wf_lock(&lock, WF_RANK_DISPOSITIONS);
     if (!((wf_handled_signals | wf_ignored_signals) & bit)) {
-        if (bit & WF_RESERVED_SIGNALS) wf_die_of(signal);
+        if (bit & wf_never_blocked()) wf_die_of(signal);
         long tid = wf_sys(gettid);
         if (info && wf_sys(rt_tgsigqueueinfo, wf_pid(), tid, signal, info)) wf_die_of(signal);
         wf_sys(rt_sigprocmask, SIG_UNBLOCK, &bit, &mask, sizeof bit);
@@ -131,6 +131,7 @@ long wf_call_rt_sigaction(struct wf_thread *thread, struct wf_call *call) {
     }
     bool discard = wanted && wf_ignored_signals & bit;
     wf_unlock(&lock, WF_RANK_DISPOSITIONS);
+    if (wanted) wf_ticks_open();
     if (discard) wf_queues_discard(thread->g.m, signal);
     return previous && !wf_user_copy(previous, &old, sizeof old) ? -EFAULT : 0;
 }

@@ -10,7 +10,14 @@ static bool dequeue(struct wf_thread *thread, siginfo_t *info) {
     if (wf_queue_take(thread, open, info)) return true;
     uint64_t chosen = wf_load(&signals->chosen) & ~signals->awaited;
     if (!chosen) return false;
-    if (wf_process_take(chosen & open, info)) return true;
+    /* Each SIGCHLD may be for another thread, so they come only by way of the router. */
+    uint64_t sorted = wf_children_are_sorted() ? WF_SIGNAL_BIT(SIGCHLD) : 0;
+    if (wf_process_take(chosen & open & ~sorted, info)) return true;
+    if (wf_process_take_caught(chosen & open & sorted, info)) {
+        wf_and(&signals->chosen, ~sorted);
+        wf_signals_route(thread->g.m);
+        return true;
+    }
     /* It stays chosen until it can take no more; what is left then needs another thread. */
     wf_and(&signals->chosen, ~chosen);
     wf_signals_route(thread->g.m);
@@ -21,6 +28,7 @@ bool wf_signal_take(struct wf_thread *thread) {
     struct wf_delivery *delivery = thread->delivery;
     if (delivery->ready) return true;
     wf_and(&thread->g.frame.attention, ~WF_ATTEND_INTERRUPT);
+    wf_aimed_follow(thread);
     while (dequeue(thread, &delivery->info)) {
         if (wf_action_take(delivery->info.si_signo, &delivery->action)) {
             delivery->fault = (struct wf_fault_detail){0};

@@ -1,11 +1,31 @@
 /* Passing a call to the kernel so that the program sees only its own signals interrupt it. */
+#include "shim/core/calls.h"
 #include "shim/signal/internal.h"
 
 #define TERMINAL_SIGNALS (WF_SIGNAL_BIT(SIGTTIN) | WF_SIGNAL_BIT(SIGTTOU))
 
+/* The kernel sends these to the calling task, in the process's own name. One that has come from
+ * elsewhere was the process's, and stays so. */
+static void collect(struct wf_thread *thread, uint64_t set) {
+    siginfo_t info;
+    if (!wf_kernel_dequeue(set, &info)) return;
+    if (info.si_code == SI_USER && info.si_pid == wf_pid()) {
+        wf_queue_put(thread->g.m, thread, thread->g.tid, &info);
+    } else {
+        wf_process_catch(&info, 0);
+        wf_signals_route(thread->g.m);
+    }
+}
+
 void wf_after_write_error(struct wf_thread *thread, long result) {
-    if (result == -EPIPE) wf_signal_collect(thread->g.m, thread, WF_SIGNAL_BIT(SIGPIPE));
-    if (result == -EFBIG) wf_signal_collect(thread->g.m, thread, WF_SIGNAL_BIT(SIGXFSZ));
+    if (result == -EPIPE) collect(thread, WF_SIGNAL_BIT(SIGPIPE));
+    if (result == -EFBIG) collect(thread, WF_SIGNAL_BIT(SIGXFSZ));
+}
+
+long wf_call_bulk_write(struct wf_thread *thread, struct wf_call *call) {
+    long result = wf_forward(thread, call);
+    if (result > 0) collect(thread, WF_SIGNAL_BIT(SIGPIPE) | WF_SIGNAL_BIT(SIGXFSZ));
+    return result;
 }
 
 static bool was_interrupted(long result, bool kicked) {
@@ -15,14 +35,30 @@ static bool was_interrupted(long result, bool kicked) {
 
 /* After an interruption: whether it was for a signal of the program's. If not, the call goes on. */
 static bool ends_call(struct wf_thread *thread) {
-    if (wf_load(&thread->g.frame.attention) & WF_ATTEND_MAKE_WAY) wf_reschedule(&thread->g);
+    struct wf_delivery *delivery = thread->delivery;
+    if (wf_load(&thread->g.frame.attention) & WF_ATTEND_MAKE_WAY) {
+        if (!delivery->called_back) delivery->called_back_at = wf_stamp();
+        delivery->called_back = true;
+        wf_make_way(&thread->g, wf_stamp() - delivery->called_back_at);
+    }
     return wf_signal_take(thread);
+}
+
+static inline void note_cut(struct wf_thread *thread, long result, bool kicked) {
+    if (wf_likely(!kicked) || result <= 0) return;
+    thread->delivery->cut_short = true;
+    thread->delivery->moved = result;
+}
+
+bool wf_only_weft_cut_short(struct wf_thread *thread, long result) {
+    return thread->delivery->moved == result && !ends_call(thread);
 }
 
 static inline long forward(struct wf_thread *thread, const struct wf_call *call, bool slow) {
     for (;;) {
         bool kicked;
         long result = wf_kernel_call(&thread->g, call, slow, &kicked);
+        note_cut(thread, result, kicked);
         if (wf_likely(result >= 0)) return result;
         wf_after_write_error(thread, result);
         if (!was_interrupted(result, kicked) || ends_call(thread)) return result;
@@ -61,9 +97,10 @@ bool wf_forward_lending(struct wf_thread *thread, const struct wf_call *call, bo
 long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call) {
     for (;;) {
         bool kicked;
-        wf_set_task_mask(~WF_RESERVED_SIGNALS & ~(TERMINAL_SIGNALS & ~thread->signals.mask));
+        wf_set_task_mask(wf_m_mask(thread->g.m) & ~(TERMINAL_SIGNALS & ~thread->signals.mask));
         long result = wf_kernel_call(&thread->g, call, false, &kicked);
-        wf_set_task_mask(~WF_RESERVED_SIGNALS);
+        wf_set_task_mask(wf_m_mask(thread->g.m));
+        note_cut(thread, result, kicked);
         if (!was_interrupted(result, kicked)) return result;
         wf_signals_route(thread->g.m);
         if (ends_call(thread)) return result;

@@ -22,7 +22,10 @@ static void on_trap(struct wf_m *m, struct wf_g *program, const siginfo_t *info,
         return;
     }
     /* weft itself has called the vDSO, whose clock needs a system call on this host. */
-    if (native && info->si_syscall == SYS_clock_gettime) wf_store(&wf_fast_clock, NULL);
+    if (native && info->si_syscall == SYS_clock_gettime) {
+        wf_store(&wf_fast_clock, NULL);
+        wf_stamps_distrust_cycles(0);
+    }
     wf_complete_trapped_call(context, !native);
 }
 
@@ -34,16 +37,39 @@ static void die_on_return(const struct wf_m *m, const siginfo_t *info) {
         wf_die_of(info->si_signo);
 }
 
-static void on_fault(struct wf_m *m, struct wf_g *program, const siginfo_t *info,
-                     ucontext_t *context) {
+static void call_handler(siginfo_t *info, void *context) {
+    int signal = info->si_signo;
+    ((void (*)(int, siginfo_t *, void *))wf_action_peek(signal).handler)(signal, info, context);
+}
+
+static bool is_deliverable(const struct wf_g *g, int signal) {
+    uint64_t mask = ((const struct wf_thread *)g)->signals.mask;
+    return wf_load(&wf_handled_signals) & ~mask & WF_SIGNAL_BIT(signal);
+}
+
+/* weft has faulted on the program's memory inside a critical section, which cannot be left
+ * half-way: on a channel's element, say, or on a page that was protected just after weft had
+ * touched it. A collector's handler will mend that. So it runs here and now, as if in a task that
+ * is not a G. */
+static bool handle_in_place(const struct wf_m *m, siginfo_t *info, ucontext_t *context) {
+    if (!m->g || !is_deliverable(m->g, info->si_signo) || wf_tls_base() == (uintptr_t)&m->tcb)
+        return false;
+    struct wf_frame *frame = wf_current_frame;
+    wf_current_frame = NULL;
+    wf_set_task_mask(~WF_SIGNAL_BIT(SIGSYS));
+    call_handler(info, context);
+    wf_current_frame = frame;
+    return true;
+}
+
+static void on_fault(struct wf_m *m, struct wf_g *program, siginfo_t *info, ucontext_t *context) {
     int signal = info->si_signo;
     if (signal == SIGSEGV || signal == SIGBUS) {
         if (wf_divert_user_access(context)) return;
         if (wf_interrupted_leaving(context)) program = m->g;
     }
     if (program) {
-        uint64_t deliverable = wf_load(&wf_handled_signals) & ~wf_thread_of(program)->signals.mask;
-        if (deliverable & WF_SIGNAL_BIT(signal)) {
+        if (is_deliverable(program, signal)) {
             *(struct wf_fault *)program->frame.stack =
                 (struct wf_fault){wf_fault_detail(context), *info};
             wf_divert_to_gate(context, &program->frame, WF_GATE_FAULT);
@@ -59,6 +85,8 @@ static void on_fault(struct wf_m *m, struct wf_g *program, const siginfo_t *info
         return;
     } else if (signal == SIGTRAP) {
         return; /* a program that single-steps itself has stepped into the gate */
+    } else if ((signal == SIGSEGV || signal == SIGBUS) && handle_in_place(m, info, context)) {
+        return;
     }
     die_on_return(m, info);
 }
@@ -73,7 +101,7 @@ static bool is_kick(const struct wf_m *m, const siginfo_t *info) {
 static void on_signal_in_stranger(siginfo_t *info, void *context) {
     int signal = info->si_signo;
     if (wf_load(&wf_handled_signals) & WF_SIGNAL_BIT(signal))
-        ((void (*)(int, siginfo_t *, void *))wf_action_peek(signal).handler)(signal, info, context);
+        call_handler(info, context);
     else if (!(wf_load(&wf_ignored_signals) & WF_SIGNAL_BIT(signal)))
         wf_die_of(signal);
 }
@@ -93,8 +121,10 @@ void wf_on_signal(int signal, siginfo_t *info, void *context) {
     } else if (is_kick(m, info)) {
         wf_m_kicked(m, context, true);
     } else {
-        wf_process_catch(info);
-        wf_sysmon_signal();
+        if (!wf_tick_caught(m, program, info) && !wf_aimed_caught(m, info, context)) {
+            wf_process_catch(info, 0);
+            wf_sysmon_signal();
+        }
         wf_m_kicked(m, context, false);
     }
 }

@@ -53,8 +53,38 @@ long wf_queue_put(struct wf_m *self, struct wf_thread *target, int tid, const si
 /* route.c */
 extern uint64_t wf_process_pending; /* atomic: as of the latest look */
 uint64_t wf_process_peek(void);
+bool wf_process_take_caught(uint64_t set, siginfo_t *info);
 bool wf_process_take(uint64_t set, siginfo_t *info);
-void wf_process_catch(const siginfo_t *info);
+/* Safe in a signal handler. `preferred` is the tid of the thread that should have it, or 0. */
+void wf_process_catch(const siginfo_t *info, int preferred);
+
+/* The signals that some M may take out of the kernel's queue at any moment. */
+static inline uint64_t wf_never_blocked(void) {
+    return WF_RESERVED_SIGNALS | wf_open_signals();
+}
+
+/* ticks.c */
+extern uint64_t wf_cpu_signals; /* atomic */
+void wf_ticks_open(void);       /* after a change of disposition */
+/* For the handler. False if the signal is no tick. */
+bool wf_tick_caught(struct wf_m *m, bool in_program, const siginfo_t *info);
+
+/* children.c. Whether each SIGCHLD must be looked at to find its thread; and that thread's tid, 0
+ * if any will do, or WF_NOT_YET_KNOWN. */
+bool wf_children_are_sorted(void);
+int wf_children_parent_of(int pid);
+#define WF_NOT_YET_KNOWN (-1)
+
+/* aimed.c */
+/* For the handler. False if the signal was not aimed at this M's G. */
+bool wf_aimed_caught(struct wf_m *m, const siginfo_t *info, ucontext_t *context);
+void wf_aimed_catch_up(struct wf_thread *thread);
+void wf_aimed_stirred(void); /* for sysmon: some signal has been sent */
+
+/* After a change to the thread's mask, and before it takes signals. */
+static inline void wf_aimed_follow(struct wf_thread *thread) {
+    if (wf_unlikely(wf_load(&thread->g.bound))) wf_aimed_catch_up(thread);
+}
 
 /* mask.c */
 void wf_mask_set(struct wf_thread *thread, uint64_t mask, bool peek);

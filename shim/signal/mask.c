@@ -12,10 +12,12 @@ void wf_mask_set(struct wf_thread *thread, uint64_t mask, bool peek) {
     uint64_t opened = signals->mask & ~mask;
     if (!opened) {
         wf_store(&signals->mask, mask);
+        wf_aimed_follow(thread);
         return;
     }
     wf_store(&signals->mask, mask);
     wf_solo_fence(); /* a sender sees the mask, or we see its signal */
+    wf_aimed_follow(thread);
     uint64_t process = opened & (peek ? wf_process_peek() : wf_load(&wf_process_pending));
     if (wf_unlikely(process)) {
         if (peek)
@@ -36,7 +38,7 @@ long wf_call_rt_sigprocmask(struct wf_thread *thread, struct wf_call *call) {
         if (!wf_user_load64(given, &set)) return -EFAULT;
         if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK) return -EINVAL;
         /* Only glibc blocks its cancellation signal, for a moment, twice for each new thread. */
-        bool peek = !(old & WF_SIGNAL_BIT(WF_SIGCANCEL)) && !wf_is_filtered(thread);
+        bool peek = !(old & WF_SIGNAL_BIT(WF_SIGCANCEL));
         wf_mask_set(thread,
                     how == SIG_BLOCK     ? old | set
                     : how == SIG_UNBLOCK ? old & ~set
@@ -52,7 +54,7 @@ long wf_mask_borrow(struct wf_thread *thread, const void *set, long size) {
     if (!wf_user_load64(set, &mask)) return -EFAULT;
     thread->delivery->saved_mask = thread->signals.mask;
     thread->delivery->restore_mask = true;
-    wf_mask_set(thread, mask, !wf_is_filtered(thread));
+    wf_mask_set(thread, mask, true);
     return 0;
 }
 

@@ -121,7 +121,7 @@ bool wf_queue_take(struct wf_thread *thread, uint64_t set, siginfo_t *info) {
 
 void wf_queues_discard(struct wf_m *self, int signal) {
     uint64_t bit = WF_SIGNAL_BIT(signal);
-    for (siginfo_t info; bit & WF_RESERVED_SIGNALS && wf_process_take(bit, &info);) continue;
+    for (siginfo_t info; wf_process_take_caught(bit, &info);) continue;
     uint32_t index = 0;
     for (struct wf_g *g; wf_load(&queued_count) && (g = wf_g_next(&index));)
         for (struct queued *record; remove_first(wf_thread_of(g), bit, &record);)
@@ -148,7 +148,7 @@ void wf_signals_lend(struct wf_thread *thread, struct wf_loan *loan) {
     *loan = (struct wf_loan){0};
     int task = thread->g.m->tid;
     for (siginfo_t info;
-         wf_queue_take(thread, thread->signals.mask & ~WF_RESERVED_SIGNALS, &info);) {
+         wf_queue_take(thread, thread->signals.mask & ~wf_never_blocked(), &info);) {
         uint16_t *count = &loan->count[info.si_signo - 1];
         if (*count == UINT16_MAX ||
             wf_sys(rt_tgsigqueueinfo, wf_pid(), task, info.si_signo, &info)) {

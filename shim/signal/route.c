@@ -7,29 +7,24 @@
 #include "shim/core/calls.h"
 #include "shim/signal/internal.h"
 
-#include <sys/wait.h>
-
-#define CPU_TIME_SIGNALS (WF_SIGNAL_BIT(SIGPROF) | WF_SIGNAL_BIT(SIGVTALRM))
-
 WF_STATE uint64_t wf_process_pending;
 
-static WF_STATE struct {
-    struct wf_lock lock;
-    unsigned turn; /* guarded by lock */
-} router;
+static WF_STATE struct wf_lock router_lock;
 
-/* Signals that have left the kernel's queue without a thread to go to: the reserved ones, which
- * no M blocks, and others in the moments when an M has the program's mask. A signal handler fills
- * a slot and then sets its bit; takers clear the bit under the router's lock. */
+/* Signals that have left the kernel's queue without a thread to go to: those that no M blocks, a
+ * SIGCHLD that is being sorted, and others in the moments when an M has the program's mask. Whoever
+ * claims a slot fills it and then sets its bit; takers clear both under the router's lock. */
 static WF_STATE struct {
-    uint64_t set;
+    uint64_t claimed, set;
+    int preferred[WF_SIGNALS];
     char info[WF_SIGNALS][WF_SIGINFO_BYTES];
 } caught;
 
-void wf_process_catch(const siginfo_t *info) {
+void wf_process_catch(const siginfo_t *info, int preferred) {
     uint64_t bit = WF_SIGNAL_BIT(info->si_signo);
-    if (wf_load(&caught.set) & bit) return;
+    if (wf_or(&caught.claimed, bit) & bit) return; /* a standard signal is pending only once */
     __builtin_memcpy(caught.info[info->si_signo - 1], info, WF_SIGINFO_BYTES);
+    caught.preferred[info->si_signo - 1] = preferred;
     wf_or(&caught.set, bit);
 }
 
@@ -46,17 +41,20 @@ static bool take_caught_locked(uint64_t set, siginfo_t *info) {
     __builtin_memset(info, 0, sizeof *info);
     __builtin_memcpy(info, caught.info[signal - 1], WF_SIGINFO_BYTES);
     wf_and(&caught.set, ~WF_SIGNAL_BIT(signal));
+    wf_and(&caught.claimed, ~WF_SIGNAL_BIT(signal));
     return true;
 }
 
+bool wf_process_take_caught(uint64_t set, siginfo_t *info) {
+    if (!(wf_load(&caught.set) & set)) return false;
+    wf_lock(&router_lock, WF_RANK_SIGNAL_ROUTE);
+    bool taken = take_caught_locked(set, info);
+    wf_unlock(&router_lock, WF_RANK_SIGNAL_ROUTE);
+    return taken;
+}
+
 bool wf_process_take(uint64_t set, siginfo_t *info) {
-    if (wf_load(&caught.set) & set) {
-        wf_lock(&router.lock, WF_RANK_SIGNAL_ROUTE);
-        bool taken = take_caught_locked(set, info);
-        wf_unlock(&router.lock, WF_RANK_SIGNAL_ROUTE);
-        if (taken) return true;
-    }
-    return wf_kernel_dequeue(set & ~WF_RESERVED_SIGNALS, info);
+    return wf_process_take_caught(set, info) || wf_kernel_dequeue(set & ~WF_RESERVED_SIGNALS, info);
 }
 
 static bool wants(struct wf_g *g, uint64_t bit) {
@@ -64,11 +62,32 @@ static bool wants(struct wf_g *g, uint64_t bit) {
     return wf_load(&g->tid) && (~wf_load(&signals->mask) | wf_load(&signals->awaited)) & bit;
 }
 
-static struct wf_thread *choose_locked(uint64_t bit) {
-    struct wf_g *g = bit & CPU_TIME_SIGNALS ? wf_g_running(router.turn++) : NULL;
-    if (!g || !wants(g, bit)) g = wf_main_g();
+/* As the kernel: the thread that the signal came for, or else the main one, or else any. */
+static struct wf_thread *choose_locked(uint64_t bit, struct wf_g *preferred) {
+    struct wf_g *g = preferred && wants(preferred, bit) ? preferred : wf_main_g();
     for (uint32_t index = 0; g && !wants(g, bit);) g = wf_g_next(&index);
     return wf_thread_of(g);
+}
+
+/* Returns the tid that the next SIGCHLD is for, as wf_children_parent_of does. */
+static int sort_child_locked(void) {
+    uint64_t bit = WF_SIGNAL_BIT(SIGCHLD);
+    siginfo_t info;
+    if (!(wf_load_acquire(&caught.set) & bit)) {
+        if (!choose_locked(bit, NULL) || !wf_kernel_dequeue(bit, &info)) return WF_NOT_YET_KNOWN;
+        wf_process_catch(&info, 0);
+    }
+    __builtin_memcpy(&info, caught.info[SIGCHLD - 1], WF_SIGINFO_BYTES);
+    return info.si_code > 0 ? wf_children_parent_of(info.si_pid) : 0;
+}
+
+static int preferred_locked(struct wf_m *self, int signal) {
+    uint64_t bit = WF_SIGNAL_BIT(signal);
+    if (signal == SIGCHLD && wf_children_are_sorted()) return sort_child_locked();
+    bool is_caught = wf_load_acquire(&caught.set) & bit;
+    if (is_caught && caught.preferred[signal - 1]) return caught.preferred[signal - 1];
+    struct wf_g *g = wf_load(&wf_cpu_signals) & bit ? wf_g_latest_on_cpu(self) : NULL;
+    return g ? wf_load(&g->tid) : 0;
 }
 
 /* For a signal that has no handler, and that some thread leaves unblocked. */
@@ -84,7 +103,9 @@ static void dispose_locked(int signal) {
 
 static void route_locked(struct wf_m *self, int signal) {
     uint64_t bit = WF_SIGNAL_BIT(signal);
-    for (struct wf_thread *thread; (thread = choose_locked(bit));) {
+    int preferred = preferred_locked(self, signal);
+    if (preferred == WF_NOT_YET_KNOWN) return;
+    for (struct wf_thread *thread; (thread = choose_locked(bit, wf_g_find(preferred)));) {
         if (!((wf_load(&thread->signals.mask) | wf_load(&wf_handled_signals)) & bit)) {
             dispose_locked(signal);
             if (!(wf_load(&wf_handled_signals) & bit)) return;
@@ -97,16 +118,16 @@ static void route_locked(struct wf_m *self, int signal) {
 }
 
 void wf_signals_route(struct wf_m *self) {
-    wf_lock(&router.lock, WF_RANK_SIGNAL_ROUTE);
+    wf_lock(&router_lock, WF_RANK_SIGNAL_ROUTE);
     uint64_t pending = wf_process_peek();
     wf_store_fenced(&wf_process_pending, pending);
     for (; pending; pending &= pending - 1) route_locked(self, __builtin_ctzl(pending) + 1);
-    wf_unlock(&router.lock, WF_RANK_SIGNAL_ROUTE);
+    wf_unlock(&router_lock, WF_RANK_SIGNAL_ROUTE);
 }
 
 void wf_signals_catch_up(struct wf_thread *thread) {
     if (thread == wf_main_thread() && wf_load(&wf_handled_signals) & ~WF_GLIBC_SIGNALS &&
-        !wf_is_filtered(thread) && wf_process_peek() & ~thread->signals.mask)
+        wf_process_peek() & ~thread->signals.mask)
         wf_signals_route(thread->g.m);
 }
 
@@ -135,6 +156,7 @@ void wf_signals_arrived(struct wf_m *self) {
         leader_signalled(self);
         return;
     }
+    wf_aimed_stirred();
     wf_timer_signals_pass_on(self);
     wf_signals_route(self);
 }
@@ -159,12 +181,4 @@ bool wf_signals_end_if_none(struct wf_thread *thread) {
     wf_unlock(&thread->signals.lock, WF_RANK_G_SIGNALS);
     if (none) pass_on_chosen(thread);
     return none;
-}
-
-/* wait4 and waitid: the child's SIGCHLD was sent before the call returned. */
-long wf_call_wait(struct wf_thread *thread, struct wf_call *call) {
-    bool blocks = !(call->arg[call->nr == SYS_wait4 ? 2 : 3] & WNOHANG);
-    long result = blocks ? wf_forward_slow(thread, call) : wf_forward(thread, call);
-    if (result >= 0 && !wf_is_filtered(thread) && wf_process_peek()) wf_signals_route(thread->g.m);
-    return result;
 }

@@ -57,11 +57,11 @@ long wf_call_kill(struct wf_thread *thread, struct wf_call *call) {
     if (wf_is_virtual_tid(pid) && wf_g_find(pid)) call->arg[0] = pid = wf_pid();
     long result = 0;
     if (pid == wf_pid() && signal && is_signal(signal) &&
-        WF_SIGNAL_BIT(signal) & WF_RESERVED_SIGNALS) {
+        WF_SIGNAL_BIT(signal) & wf_never_blocked()) {
         siginfo_t info; /* in the kernel it could swallow a trap or a kick */
         if (!describe(&info, signal, call->nr == SYS_kill ? NULL : (void *)call->arg[2], SI_USER))
             return -EFAULT;
-        wf_process_catch(&info);
+        wf_process_catch(&info, 0);
     } else {
         /* The kernel lets a task make up the sender only if it names its own tid. */
         if (to_caller && call->nr == SYS_rt_sigqueueinfo) call->arg[0] = thread->g.m->tid;

@@ -1,9 +1,9 @@
 /* Signals as the program sees them.
  *
- * Ms block every signal but the reserved ones. Signals sent to the process therefore stay in the
- * kernel's queue, with their native order and limits, until the thread that route.c picks takes
- * them out. Signals sent to a thread wait in its own queue. A handler runs only once its thread
- * is on the way out of the gate. */
+ * Ms block nearly every signal (see runtime/sched/masks.c). Signals sent to the process therefore
+ * stay in the kernel's queue, with their native order and limits, until the thread that route.c
+ * picks takes them out. Signals sent to a thread wait in its own queue. A handler runs only once
+ * its thread is on the way out of the gate. */
 #ifndef WF_SIGNAL_SIGNAL_H
 #define WF_SIGNAL_SIGNAL_H
 
@@ -110,8 +110,38 @@ bool wf_forward_lending(struct wf_thread *thread, const struct wf_call *call, bo
 /* The same as wf_forward, for a call on a terminal, which consults the task's mask. */
 long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call);
 
+/* If delivery->cut_short is set: whether a call's count may be short for no signal of the
+ * program's. The caller must then move the rest. */
+bool wf_only_weft_cut_short(struct wf_thread *thread, long result);
+
 /* Handles the SIGPIPE or SIGXFSZ that came with a call's result, if any did. */
 void wf_after_write_error(struct wf_thread *thread, long result);
+
+/* ---- Signals that prefer the thread which uses the CPU: ticks.c ---- */
+
+/* Says that a timer on a CPU clock sends these to the process. */
+void wf_cpu_signals_add(uint64_t set);
+
+/* Looks for interval timers that were started before weft woke. */
+void wf_ticks_adopt(void);
+
+/* ---- SIGCHLD, which prefers the thread that forked: children.c ---- */
+
+/* Before and after the thread makes a child. `pid` is the call's result. */
+void wf_children_expect(const struct wf_thread *thread);
+void wf_children_add(struct wf_thread *thread, long pid);
+
+/* ---- Signals that the kernel aims at a bound thread's task: aimed.c and owner.c ---- */
+
+/* Says that files or timers send these to a task, and that some are for the task of `target`. */
+void wf_aimed_signals_add(uint64_t set);
+void wf_aim_at(struct wf_thread *thread, struct wf_thread *target, struct wf_m *task);
+
+/* For sysmon, at each tick. Returns the time by which it wants another. */
+int64_t wf_aimed_watch(int64_t now);
+
+/* Makes an fcntl or ioctl that may read or set a file's owner. False if it is not one. */
+bool wf_owner_call(struct wf_thread *thread, struct wf_call *call, long *result);
 
 /* ---- Timers that signal one thread: timer.c ---- */
 

@@ -24,9 +24,13 @@ static struct thread_timer *find_locked(int id) {
 }
 
 long wf_timer_create(struct wf_thread *thread, struct wf_call *call) {
-    struct sigevent event;
-    if (!call->arg[1] || !wf_user_copy(&event, (void *)call->arg[1], sizeof event) ||
-        event.sigev_notify != SIGEV_THREAD_ID || !event._sigev_un._tid)
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM};
+    if (call->arg[1] && !wf_user_copy(&event, (void *)call->arg[1], sizeof event))
+        return wf_forward(thread, call);
+    if (wf_is_cpu_clock((clockid_t)call->arg[0]) && event.sigev_notify == SIGEV_SIGNAL &&
+        event.sigev_signo > 0 && event.sigev_signo <= WF_SIGNALS)
+        wf_cpu_signals_add(WF_SIGNAL_BIT(event.sigev_signo));
+    if (event.sigev_notify != SIGEV_THREAD_ID || !event._sigev_un._tid)
         return wf_forward(thread, call);
     struct wf_thread *target = wf_thread_by_tid(thread, event._sigev_un._tid);
     if (!target) return wf_forward(thread, call);

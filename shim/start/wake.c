@@ -8,10 +8,12 @@
 #include "runtime/sched/wait.h"
 #include "shim/core/shared_memory.h"
 #include "shim/gate/gate.h"
+#include "shim/gate/rseq.h"
 #include "shim/observe/observe.h"
 #include "shim/rewrite/rewrite.h"
 #include "shim/signal/signal.h"
 #include "shim/start/cpus.h"
+#include "shim/start/earlier.h"
 #include "shim/start/hook.h"
 #include "shim/start/sanitizer.h"
 #include "shim/start/settings.h"
@@ -23,7 +25,6 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
@@ -32,8 +33,6 @@
 #ifndef PR_GET_MDWE
 #define PR_GET_MDWE 66
 #endif
-#define RSEQ_ORIGINAL_SIZE 32
-#define RSEQ_UNREGISTER 1
 
 /* Written only while the process has one thread. A fork child inherits it all. */
 static struct {
@@ -87,14 +86,6 @@ static const char *find_obstacle(uint64_t *own_signals) {
                : "the process already has a thread that weft did not make";
 }
 
-/* The kernel would take a G's switch to another M for no event at all. glibc then registers no
- * area for new threads either. */
-static void unregister_rseq(void) {
-    void *area = (char *)wf_tls_base() + __rseq_offset;
-    if (__rseq_size && wf_sys(rseq, area, RSEQ_ORIGINAL_SIZE, RSEQ_UNREGISTER, RSEQ_SIG))
-        wf_sys(rseq, area, __rseq_size, RSEQ_UNREGISTER, RSEQ_SIG);
-}
-
 static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt_stack) {
     main->cancel = WF_CANCEL_SEEN; /* it may have cancelled itself */
     main->signals.mask = mask;
@@ -102,7 +93,6 @@ static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt
     wf_sys(get_robust_list, 0, &main->robust_list, &(size_t){0});
     wf_sys(prctl, PR_GET_NAME, main->name);
     wf_sys(prctl, PR_GET_PDEATHSIG, &wf_process.parent_death);
-    unregister_rseq();
     wf_process.libc_start = (uintptr_t)state.libc.dlfo_map_start;
     wf_process.libc_end = (uintptr_t)state.libc.dlfo_map_end;
     wf_process.libc_syscall = state.syscall;
@@ -113,23 +103,22 @@ static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt
     wf_actions_adopt();
 }
 
-/* Real-time threads must be scheduled by the kernel, and the children of one are real-time too. */
-static void keep_policy(struct wf_g *main) {
-    struct sched_param parameters = {0};
-    wf_sys(sched_getparam, wf_pid(), &parameters);
-    main->priority = (uint8_t)parameters.sched_priority;
-    if (main->priority) wf_bind(main, main, WF_BOUND_SCHEDULE);
+static int64_t watch(int64_t now, bool busy) {
+    bool searches = wf_observe.on_deadlock != WF_DEADLOCK_OFF;
+    return wf_min(wf_aimed_watch(now), searches ? wf_deadlock_watch(now, busy) : WF_NEVER);
 }
 
 static const char *take_over(uint64_t mask) {
     if (count_filters() != state.inherited_filters) return OWN_FILTER;
     if (wf_cpu_is_restricted()) return "the program has made rdtsc or cpuid fault";
-    wf_fast_clock = getauxval(AT_SYSINFO_EHDR) ? state.clock : NULL;
+    __auto_type fast_clock = getauxval(AT_SYSINFO_EHDR) ? state.clock : NULL;
+    wf_fast_clock = NULL; /* it could trap once dispatch is on, and SIGSYS is blocked */
     wf_stamp_calibrate_begin();
     uint64_t pending = 0;
     const char *why = find_obstacle(&pending);
     if (why || (why = wf_hooks_install(__start_wf_hooks, HOOK_COUNT))) return why;
     wf_rewrite_init();
+    struct wf_earlier earlier = wf_earlier_state();
     stack_t alt_stack;
     wf_sys(sigaltstack, NULL, &alt_stack);
     struct wf_config config = {wf_settings.procs ? wf_settings.procs : wf_usable_cpus(""),
@@ -137,8 +126,7 @@ static const char *take_over(uint64_t mask) {
                                wf_settings.shake,
                                wf_settings.seed,
                                wf_signals_arrived,
-                               wf_observe.on_deadlock == WF_DEADLOCK_OFF ? NULL
-                                                                         : wf_deadlock_watch};
+                               watch};
     struct wf_g *main = wf_runtime_prepare(&config, &why);
     if (!main) return why;
     wf_stamp_calibrate_end();
@@ -147,7 +135,9 @@ static const char *take_over(uint64_t mask) {
     if (pending) wf_signals_adopt();
     if (wf_settings.shake) wf_report("shaking the scheduler with seed %lu", wf_settings.seed);
     wf_runtime_start(main);
-    keep_policy(main);
+    wf_store(&wf_fast_clock, fast_clock);
+    wf_now(); /* traps if the kernel does not trust the cycle counter */
+    wf_earlier_adopt(wf_thread_of(main), &earlier);
     if (pending) wf_signals_route(main->m);
     if (wf_leave(main)) wf_checkpoint(main, 0);
     return NULL;
@@ -221,6 +211,7 @@ void wf_start(char **environment) {
                                     .name = "pthread_create",
                                     .function = wf_in_libc("pthread_create", "GLIBC_2.34")};
     state.obstacle = wf_hooks_install(&state.create, 1);
+    if (!state.obstacle) wf_rseq_withdraw_unless_used();
 }
 
 void wf_before_create(void) {

@@ -4,6 +4,7 @@
 #define WF_MODEL_OVERLAY_H
 
 #include "runtime/arch/context.h"
+#include "runtime/arch/elide.h"
 
 #define WF_RUNQ_SIZE 4
 
@@ -12,6 +13,7 @@ void model_buffer_store(volatile void *address, size_t size);
 void model_switch(struct wf_context *from, struct wf_context *to);
 long model_syscall(long nr, long a, long b, long c, long d, long e, long f);
 long model_program_call(const struct wf_call *call, const uint32_t *attention);
+bool model_interrupted(void);
 extern int64_t model_now;
 
 #define __atomic_load_n(...) (model_step(), __atomic_load_n(__VA_ARGS__))
@@ -27,6 +29,30 @@ extern int64_t model_now;
         model_buffer_store(model_at, sizeof(__typeof__(model_value)));                             \
         __atomic_store_n(model_at, model_value, order);                                            \
     })
+
+/* Whether an instruction runs without its lock: another task may come between the test and the
+ * instruction, and a signal that lands there gives the lock back. */
+#define MODEL_ELIDES(condition, elide_at)                                                          \
+    (__atomic_load_n(&(condition), __ATOMIC_RELAXED) == (elide_at) &&                              \
+     (model_step(), !model_interrupted()))
+#undef wf_elidable_cas
+#define wf_elidable_cas(condition, elide_at, pointer, expected, value)                             \
+    ({                                                                                             \
+        __auto_type model_word = (pointer);                                                        \
+        __auto_type model_seen = (expected);                                                       \
+        bool model_stored;                                                                         \
+        if (!MODEL_ELIDES(condition, elide_at))                                                    \
+            model_stored = wf_cas(model_word, model_seen, value);                                  \
+        else if ((model_stored = *model_word == *model_seen))                                      \
+            wf_store(model_word, value);                                                           \
+        else                                                                                       \
+            *model_seen = *model_word;                                                             \
+        model_stored;                                                                              \
+    })
+#undef wf_elidable_add
+#define wf_elidable_add(condition, elide_at, pointer, value)                                       \
+    (MODEL_ELIDES(condition, elide_at) ? wf_store(pointer, *(pointer) + (value))                   \
+                                       : (void)wf_add(pointer, value))
 
 #define wf_fence() model_fence()
 #define wf_pause() model_pause()

@@ -133,14 +133,15 @@ static void start_offering(void) {
 
 static void lock(void) {
     if (!wf_mutex_try(&world_word))
-        model_require(wf_mutex_wait(NULL, &world_word, WF_NO_DEADLINE) == WF_WOKEN);
+        for (struct wf_contender self = {0}; !wf_mutex_claim(&world_word, &self);)
+            model_require(wf_mutex_wait(NULL, KEY, &self, WF_NO_DEADLINE) == WF_WOKEN);
     model_require(state.holders++ == 0);
 }
 
 static void unlock(void) {
     model_step();
     state.holders--;
-    if (!wf_mutex_try_release(&world_word)) wf_mutex_release(NULL, &world_word);
+    wf_mutex_release(NULL, &world_word);
 }
 
 static void lock_once(struct wf_g *none) {
@@ -175,7 +176,9 @@ static void start_starving(void) {
 
 static void wait_with_deadline(struct wf_g *g) {
     world_announce(&state.event);
-    state.outcome = wf_wait_while(g, &world_word, 0, (struct wf_deadline){DEADLINE_NS, false});
+    struct wf_waiter waiter;
+    wf_wait_begin(&waiter, g, KEY);
+    state.outcome = wf_wait(&waiter, (struct wf_deadline){DEADLINE_NS, false});
     model_require(state.outcome == WF_WOKEN || model_now >= DEADLINE_NS);
 }
 
@@ -218,18 +221,15 @@ static void start_calling(void) {
     state.g = world_g(announce);
 }
 
-/* ---- Going solo: no update is lost when another task comes to work. ---- */
+/* ---- Going solo: no update is lost when another task comes to work, nor does that wait. ---- */
 
+/* It goes on only when the other has counted, as if it waited for a page that the other supplies.
+ */
 static void count_alone(struct wf_g *g) {
     world_announce(&state.event);
-    for (int i = 0; i < SOLO_ROUNDS; i++) {
-        wf_store(&g->frame.busy, true); /* as wf_enter, but the model must see the store */
-        if (i == 0 && wf_may_go_solo(wf_stamp(), 0)) wf_go_solo(g->m);
-        wf_solo_add(&world_word, 1);
-        wf_store(&g->frame.busy, false);
-        model_fence();
-    }
-    wf_store(&g->frame.busy, true);
+    if (wf_may_go_solo(wf_stamp(), 0)) wf_go_solo(g->m);
+    for (int i = 0; i < SOLO_ROUNDS; i++) wf_solo_add(&world_word, 1);
+    world_await(&state.second_event);
 }
 
 static void count_in_company(struct wf_g *none) {
@@ -237,6 +237,7 @@ static void count_in_company(struct wf_g *none) {
     wf_company_join(NULL);
     wf_solo_add(&world_word, 1);
     wf_company_leave();
+    world_announce(&state.second_event);
 }
 
 static void start_counting(void) {
@@ -273,6 +274,34 @@ static void start_sleeping_alone(void) {
     world_task(run_late_timers);
 }
 
+/* ---- The alarm: however its setters are interleaved, it rings by the earliest request. ---- */
+
+static void sleep_on_alarm(struct wf_g *none) {
+    struct wf_alarm *alarm = &wf_sched.sysmon_alarm;
+    wf_alarm_forget(alarm);
+    world_announce(&state.event);
+    wf_alarm_arm(alarm, WF_NEVER);
+    wf_sys(epoll_wait, WF_OWN_SYSMON, NULL, 1, -1);
+    model_require(model_now < DEADLINE_NS + WF_SECOND);
+}
+
+static void ask_for_late_alarm(struct wf_g *none) {
+    world_await(&state.event);
+    wf_alarm_by(&wf_sched.sysmon_alarm, DEADLINE_NS + WF_SECOND);
+}
+
+static void ask_for_early_alarm(struct wf_g *none) {
+    world_await(&state.event);
+    wf_alarm_by(&wf_sched.sysmon_alarm, DEADLINE_NS);
+}
+
+static void start_setting_alarms(void) {
+    begin();
+    world_task(sleep_on_alarm);
+    world_task(ask_for_late_alarm);
+    world_task(ask_for_early_alarm);
+}
+
 const struct scenario scenarios[] = {
     {"steal", 3, 0, false, start_stealing, each_was_taken_once},
     {"park", 2, 2, false, start_parking, NULL},
@@ -280,9 +309,10 @@ const struct scenario scenarios[] = {
     {"inject", 3, 1, false, start_injecting, NULL},
     {"offer", 2, 2, false, start_offering, NULL},
     {"mutex", 4, 0, false, start_locking, NULL},
-    {"starvation", 4, 0, false, start_starving, NULL},
+    {"starvation", 3, 0, false, start_starving, NULL},
     {"timeout", 2, 1, false, start_timing_out, both_agree},
     {"syscall", 2, 1, true, start_calling, NULL},
+    {"alarm", 3, 0, false, start_setting_alarms, NULL},
     {"solo", 3, 1, false, start_counting, all_counted},
     {"solo-timer", 3, 1, false, start_sleeping_alone, NULL},
     {0},

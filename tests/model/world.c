@@ -20,7 +20,7 @@ static struct {
     action *actions[GS];
     int g_count;
     int64_t alarms[WF_OWN_COUNT];
-    bool kick_pending[MODEL_TASKS + 1];
+    bool kick_pending[MODEL_TASKS + 1], kick_due[MODEL_TASKS + 1];
 } world;
 static char g_stacks[GS][MODEL_STACK_SIZE] __attribute__((aligned(16)));
 
@@ -29,6 +29,12 @@ uint32_t world_word;
 /* ---- In place of clock.c, own_fd.c and gate_stack.c ---- */
 
 uint64_t wf_stamp_scale = 1UL << 32;
+
+int64_t wf_stamp_without_cycles(void) {
+    return model_now;
+}
+
+void wf_stamps_check(void) {}
 
 int64_t wf_clock(clockid_t clock) {
     return model_now;
@@ -58,13 +64,26 @@ void wf_gate_stacks_scavenge(void) {}
 
 /* ---- The kernel ---- */
 
-/* A signal arrives as late as it can: when its task waits for it, or makes a system call. */
+/* A signal arrives as late as it can: when its task waits for it or makes a system call, or else
+ * at the next instruction after a membarrier. */
 void world_take_signal(void) {
     static ucontext_t nowhere;
     int tid = model_self();
     if (!world.kick_pending[tid]) return;
-    world.kick_pending[tid] = false;
+    world.kick_pending[tid] = world.kick_due[tid] = false;
     wf_m_kicked(&world.ms[tid - 1], &nowhere, true);
+}
+
+bool model_interrupted(void) {
+    bool due = world.kick_due[model_self()];
+    if (due) world_take_signal();
+    return due;
+}
+
+static long membarrier(void) {
+    model_drain_all_buffers();
+    memcpy(world.kick_due, world.kick_pending, sizeof world.kick_due);
+    return 0;
 }
 
 static long futex(const uint32_t *word, int operation, uint32_t expected,
@@ -83,7 +102,7 @@ long model_syscall(long nr, long a, long b, long c, long d, long e, long f) {
     switch (nr) {
     case SYS_futex: return futex((void *)a, b & FUTEX_CMD_MASK, c, (void *)d);
     case SYS_sched_yield: return model_pause(), 0;
-    case SYS_membarrier: return model_drain_all_buffers(), 0;
+    case SYS_membarrier: return membarrier();
     case SYS_mmap: return wf_sched.procs ? -ENOMEM : (long)world.rings;
     case SYS_tgkill: return world.kick_pending[b] = true, 0;
     case SYS_timerfd_settime:
@@ -172,7 +191,6 @@ static void start_ms(const struct scenario *scenario) {
         model_require(m < world.ms + MS);
         m->tid = model_task(run_m, m);
         m->timer_p = world.ps;
-        m->pinned = true;
         if (m < world.ms + 2 * scenario->procs) {
             wf_list_push(&wf_sched.idle_ms, &m->link);
         } else {

@@ -213,33 +213,6 @@ static void trapping_filter_ends_the_process(void) {
     GIVES(reap(fork_to(be_trapped, 0)), 128 + SIGSYS);
 }
 
-static void *break_the_rule(void *unused) {
-    install_filter(GETPPID, SECCOMP_RET_KILL_THREAD, 0);
-    getppid();
-    return unused;
-}
-
-static void be_killed(long in_main) {
-    close(STDERR_FILENO);
-    wake_weft();
-    if (in_main)
-        break_the_rule(NULL);
-    else
-        join(start(break_the_rule, 0));
-}
-
-static void killing_filter_ends_the_process(void) {
-    wake_weft();
-    pid_t children[] = {fork_to(be_killed, 0), fork_to(be_killed, 1)};
-    for (int i = 0; i < COUNT(children); i++) GIVES(reap(children[i]), 128 + SIGSYS);
-}
-
-static void strict_mode_is_refused(void) {
-    wake_weft();
-    FAILS(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT), EINVAL);
-    FAILS(syscall(SYS_seccomp, SECCOMP_SET_MODE_STRICT, 0, NULL), EINVAL);
-}
-
 static void early_filter_keeps_native_threads(void) {
     install_filter(GETPPID, DENIED, 0);
     in_threads(be_filtered);
@@ -293,8 +266,6 @@ static const struct {
     PROPERTY(synced_filter_reaches_every_thread),
     PROPERTY(survives_a_filter_that_traps_its_calls),
     PROPERTY(trapping_filter_ends_the_process),
-    PROPERTY(killing_filter_ends_the_process),
-    PROPERTY(strict_mode_is_refused),
     PROPERTY(early_filter_keeps_native_threads),
     PROPERTY(privileged),
     PROPERTY(proc_paths_are_consistent),
