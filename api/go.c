@@ -12,10 +12,9 @@ void weft_yield(void) {
     wf_end(g);
 }
 
+/* Not through clock_gettime, which another library may wrap: deadlines are on the real clock. */
 int64_t weft_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return wf_nanoseconds(&now);
+    return wf_now();
 }
 
 void weft_sleep(int64_t duration) {

@@ -118,7 +118,15 @@ void target_open(int pid) {
 }
 
 int64_t target_stamp(void) {
-    return wf_cycles_to_stamp(wf_cycles(), target.view.stamp_scale);
+    if (!target.awake) return 0;
+    uint64_t scale;
+    target_get(&scale, target.view.stamp_scale, sizeof scale);
+    if (scale) return wf_cycles_to_stamp(wf_cycles(), scale);
+    int64_t offset;
+    struct timespec now;
+    target_get(&offset, target.view.stamp_offset, sizeof offset);
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return wf_nanoseconds(&now) + offset;
 }
 
 void target_each_thread(void (*visit)(const struct wf_thread *copy, uintptr_t address, void *data),

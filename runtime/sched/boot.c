@@ -65,7 +65,7 @@ static bool allocate(void) {
     if (!wf_ps_resize_locked(procs, 0)) return false;
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
-    return (wf_sched.leader = wf_m_new()) && (wf_sched.main = wf_g_take(wf_sched.leader));
+    return (wf_sched.leader = wf_m_new()) && (wf_sched.main = wf_g_take_main(wf_sched.leader));
 }
 
 static void dismiss(struct wf_m *m) {

@@ -132,7 +132,7 @@ static inline void reset(struct wf_g *g) {
 }
 
 /* The main G, which has no tid yet. */
-struct wf_g *wf_g_take(struct wf_m *self) {
+struct wf_g *wf_g_take_main(struct wf_m *self) {
     reset(g_at(0, 0));
     self->count.gs++;
     return g_at(0, 0);

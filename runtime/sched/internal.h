@@ -141,7 +141,7 @@ struct wf_g *wf_take_hog(struct wf_m *m, bool may_run_on);
 
 /* gtable.c */
 bool wf_gtable_init(void);
-struct wf_g *wf_g_take(struct wf_m *self);
+struct wf_g *wf_g_take_main(struct wf_m *self);
 
 /* cputime.c: the CPU time of a run that has lasted `elapsed`. The second also ends its account. */
 int64_t wf_run_so_far(const struct wf_m *m, int64_t elapsed);

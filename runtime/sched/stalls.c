@@ -79,6 +79,8 @@ bool wf_cover_stalls(struct wf_m *sysmon, int64_t now) {
         stuck++;
     }
     stalls.ticked_at = now;
+    /* One that waits for a lock is leaving its CPU to the holder, so nobody else may have that. */
+    stuck -= (uint32_t)wf_min(stuck, wf_load(&wf_lock_sleepers));
     if (now - stalls.looked_at >= LOOK_INTERVAL_NS) {
         bool lacking = gs_lack_ps();
         if (lacking || stalls.paging_ps) look_at_faults(now, lacking);

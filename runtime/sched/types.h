@@ -71,7 +71,7 @@ struct wf_g {
     int64_t cpu_reported; /* atomic: the latest reading of its CPU clock */
     struct wf_timer timer;
     struct wf_lock lock;
-    uint32_t index;      /* in the G table; no writes after the first use */
+    uint32_t index;      /* the lower part of its tids; no writes after the first use */
     uint8_t generation;  /* of that index */
     uint8_t quick_calls; /* in a row, among those thought to be slow */
     uint8_t priority;    /* atomic: its real-time priority, which orders waiters */

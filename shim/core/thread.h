@@ -105,7 +105,8 @@ struct wf_process {
     uint32_t loads;          /* counts the mappings that the dynamic loader has made */
     uintptr_t tid_offset;    /* of the tid in glibc's thread descriptor; 0 before the first clone */
     uintptr_t libc_start, libc_end, libc_syscall;
-    void (*after_fork)(void); /* called in a fork child, once the runtime is forgotten */
+    void (*code_mapped)(uintptr_t base); /* called when the loader has mapped an object's code */
+    void (*after_fork)(void);            /* called in a fork child, once the runtime is forgotten */
 };
 extern WF_NEAR struct wf_process wf_process;
 

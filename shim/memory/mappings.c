@@ -38,6 +38,8 @@ long wf_call_mmap(struct wf_thread *thread, struct wf_call *call) {
     if (flags & MAP_FIXED) wf_stacks_expose((uintptr_t)arg[0], (size_t)arg[1], false);
     long result = wf_forward(thread, call);
     if (wf_failed(result)) return result;
+    if (flags & MAP_DENYWRITE && arg[2] & PROT_EXEC)
+        wf_process.code_mapped((uintptr_t)(result - arg[5]));
     if (flags & MAP_SHARED) return mapped_shared(result, arg[1]);
     if (flags & MAP_FIXED) wf_shared_remove((uintptr_t)result, end_of(result, arg[1]));
     return result;

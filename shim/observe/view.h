@@ -31,7 +31,8 @@ struct wf_view {
 
     /* Valid while process->awake. */
     struct wf_g_table gs;
-    uint64_t stamp_scale;
+    const uint64_t *stamp_scale;
+    const int64_t *stamp_offset;
     int64_t woke_at;       /* a stamp */
     intptr_t frame_offset; /* of wf_current_frame from a thread's TLS base */
 };

@@ -10,6 +10,7 @@
 #include "shim/gate/gate.h"
 #include "shim/gate/rseq.h"
 #include "shim/observe/observe.h"
+#include "shim/observe/view.h"
 #include "shim/rewrite/rewrite.h"
 #include "shim/signal/signal.h"
 #include "shim/start/cpus.h"
@@ -22,6 +23,7 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -86,6 +88,18 @@ static const char *find_obstacle(uint64_t *own_signals) {
                : "the process already has a thread that weft did not make";
 }
 
+static void hook_if_libc(uintptr_t base) {
+    wf_hooks_copy(__start_wf_hooks, HOOK_COUNT, (uintptr_t)state.libc.dlfo_map_start, base);
+}
+
+/* The loader lists further namespaces from the second version of its record on. */
+static void hook_other_namespaces(void) {
+    const struct r_debug_extended *space = (void *)&_r_debug;
+    while (space->base.r_version >= 2 && (space = space->r_next))
+        for (const struct link_map *object = space->base.r_map; object; object = object->l_next)
+            hook_if_libc(object->l_addr);
+}
+
 static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt_stack) {
     main->cancel = WF_CANCEL_SEEN; /* it may have cancelled itself */
     main->signals.mask = mask;
@@ -97,6 +111,7 @@ static void adopt_task(struct wf_thread *main, uint64_t mask, const stack_t *alt
     wf_process.libc_end = (uintptr_t)state.libc.dlfo_map_end;
     wf_process.libc_syscall = state.syscall;
     wf_process.after_fork = after_fork;
+    wf_process.code_mapped = hook_if_libc;
     wf_process.shaken = wf_settings.shake;
     wf_process.awake = true;
     wf_gate_handler = wf_gate_run;
@@ -137,6 +152,8 @@ static const char *take_over(uint64_t mask) {
     wf_runtime_start(main);
     wf_store(&wf_fast_clock, fast_clock);
     wf_now(); /* traps if the kernel does not trust the cycle counter */
+    weft_view.woke_at = wf_stamp();
+    hook_other_namespaces();
     wf_earlier_adopt(wf_thread_of(main), &earlier);
     if (pending) wf_signals_route(main->m);
     if (wf_leave(main)) wf_checkpoint(main, 0);
@@ -147,7 +164,9 @@ static const char *wake_up(void) {
     if (state.own_filter) return OWN_FILTER; /* which may forbid any call of weft's */
     uint64_t mask = wf_set_task_mask(~0UL);
     const char *why = take_over(mask);
-    if (why) wf_set_task_mask(mask);
+    if (!why) return NULL;
+    wf_fast_clock = state.clock;
+    wf_set_task_mask(mask);
     return why;
 }
 
@@ -203,6 +222,7 @@ void wf_start(char **environment) {
     state.clock = wf_in_libc("clock_gettime", "GLIBC_2.17");
     state.syscall = (uintptr_t)wf_in_libc("syscall", "GLIBC_2.2.5");
     state.inherited_filters = count_filters();
+    wf_fast_clock = state.clock; /* for weft_now */
     /* dlvsym is not safe in a signal handler or an allocator, and would clear the program's
      * dlerror. */
     for (struct wf_hook *hook = __start_wf_hooks; hook < __stop_wf_hooks; hook++)

@@ -14,6 +14,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -281,5 +282,23 @@ static inline pid_t fork_to(void (*fn)(long), long arg) {
     if (pid != 0) return pid;
     fn(arg);
     _exit(0);
+}
+/* Runs fn in a process of its own, in which weft has yet to wake. */
+static inline void in_child(void (*fn)(long), long arg) {
+    int status = reap(fork_to(fn, arg));
+    if (status == 77) _exit(77);
+    CHECK(status == 0, "part %ld ended with status %d", arg, status);
+}
+/* The path of libs/NAME.c, as built. It is good until the next call. */
+static inline const char *library(const char *name) {
+    static char path[4096];
+    snprintf(path, sizeof path, "%s/%s.so", getenv("WEFT_CASE_LIBS"), name);
+    return path;
+}
+/* Stays busy until the calling thread has used ms more of CPU time. */
+static inline void use_cpu(double ms) {
+    for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + ms / 1e3;
+         seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
+        spin(0.05);
 }
 #endif

@@ -45,9 +45,10 @@ int main(void) {
     static const struct {
         const char *name;
         void (*add)(TCase *);
-    } groups[] = {{"cpus", cpus_tests}, {"function", function_tests}, {"heap", heap_tests},
-                  {"plan", plan_tests}, {"runq", runq_tests},         {"stack", stack_tests},
-                  {"text", text_tests}, {"wait", wait_tests}};
+    } groups[] = {{"clock", clock_tests},       {"lock", lock_tests},   {"cpus", cpus_tests},
+                  {"function", function_tests}, {"heap", heap_tests},   {"plan", plan_tests},
+                  {"runq", runq_tests},         {"stack", stack_tests}, {"text", text_tests},
+                  {"wait", wait_tests}};
     state = (uint64_t)setting("TEST_SEED");
     scale = wf_max(1, setting("TEST_SCALE"));
     printf("seed %lu\n", state);

@@ -29,6 +29,8 @@ void random_text(char *text, size_t size, const char *const *words);
 /* Executable memory that ends at an inaccessible page. `size` is a multiple of the page size. */
 uint8_t *fenced_pages(size_t size);
 
+void clock_tests(TCase *tests);
+void lock_tests(TCase *tests);
 void cpus_tests(TCase *tests), function_tests(TCase *tests), heap_tests(TCase *tests);
 void plan_tests(TCase *tests), runq_tests(TCase *tests), stack_tests(TCase *tests);
 void text_tests(TCase *tests), wait_tests(TCase *tests);
