@@ -42,6 +42,8 @@ libruntime_la_SOURCES = \
 	runtime/sched/boot.c \
 	runtime/sched/counters.def \
 	runtime/sched/cputime.c \
+	runtime/sched/deputy.c \
+	runtime/sched/deputy.h \
 	runtime/sched/fairness.c \
 	runtime/sched/filters.c \
 	runtime/sched/gtable.c \

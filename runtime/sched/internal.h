@@ -230,6 +230,13 @@ static inline void wf_not_loose(struct wf_m *m) {
 /* bind.c: the M has no G any more, if it ever had one. */
 void wf_m_unbound(struct wf_m *m);
 
+/* What a dedicated M without a G is to do. */
+struct wf_errand {
+    long (*function)(void *);
+    void *argument;
+    long result;
+};
+
 /* stand_in.c. The first three are what those Ms do; each returns when the M has a G or must end. */
 void wf_stand_in(struct wf_m *m);
 void wf_leader_stand_in(struct wf_m *leader);

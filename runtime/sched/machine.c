@@ -80,7 +80,7 @@ struct wf_m *wf_m_new(void) {
     m->note.state = 0;
     m->open_to_all = m->open_to_own = 0;
     m->own = (struct wf_task_state){0};
-    m->dedicated = m->was_bound = m->retire = m->stacks_released = false;
+    m->dedicated = m->lowly = m->was_bound = m->retire = m->stacks_released = false;
     wf_store(&m->state, m->state & ~WF_M_KICKED);
     return m;
 }

@@ -20,12 +20,6 @@
  * and only looks now and then. */
 #define DOZE_NS (20 * WF_MS)
 
-struct wf_errand {
-    long (*function)(void *);
-    void *argument;
-    long result;
-};
-
 /* All atomic. */
 static WF_STATE uint32_t leader_attention;
 static WF_STATE bool leader_listens, kicked_lately;

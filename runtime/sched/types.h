@@ -170,6 +170,7 @@ struct wf_m {
     int sent_on;          /* that socket */
     uint32_t state;       /* atomic */
     unsigned shard;       /* its cache in the pools */
+    bool lowly;           /* atomic: see deputy.h */
     struct wf_counters count;
     struct wf_context context;
 

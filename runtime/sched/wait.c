@@ -1,6 +1,7 @@
 #include "runtime/sched/wait.h"
 
 #include "runtime/mem/pages.h"
+#include "runtime/sched/deputy.h"
 
 #include <linux/futex.h>
 
@@ -149,6 +150,7 @@ int wf_wake_locked(struct wf_bucket *bucket, uintptr_t key, int limit, uint32_t 
 }
 
 int wf_wake(struct wf_m *self, uintptr_t key, int limit, uint32_t bits) {
+    if (wf_is_lowly(self)) return wf_via_deputy(wf_wake, key, limit, bits);
     struct wf_list claimed = {0};
     struct wf_bucket *bucket = wf_bucket_lock(key);
     int woken = wf_wake_locked(bucket, key, limit, bits, WF_SIGNALLED, &claimed);
@@ -168,7 +170,13 @@ static WF_NOINLINE struct wf_waiter *first_present(struct wf_waiter *first) {
     return waiter;
 }
 
+static int wake_one(struct wf_m *self, uintptr_t key, int limit, uint32_t detail) {
+    (void)limit, (void)detail;
+    return wf_wake_one(self, key);
+}
+
 bool wf_wake_one(struct wf_m *self, uintptr_t key) {
+    if (wf_is_lowly(self)) return wf_via_deputy(wake_one, key, 1, 0);
     struct wf_bucket *bucket = wf_bucket_lock(key);
     struct wf_waiter **ring = wf_ring_locked(bucket, key), *waiter = *ring;
     struct wf_g *g = NULL;

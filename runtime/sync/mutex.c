@@ -1,5 +1,6 @@
 #include "runtime/sync/mutex.h"
 
+#include "runtime/sched/deputy.h"
 #include "runtime/sync/heat.h"
 
 #define STARVATION_NS WF_MS
@@ -51,7 +52,8 @@ enum wf_wake wf_mutex_wait(struct wf_g *g, uintptr_t key, struct wf_contender *c
 }
 
 /* Returns whether there was a waiter that `outcome` applies to. */
-static bool wake_first(struct wf_m *self, uintptr_t key, uint32_t outcome) {
+static int wake_first(struct wf_m *self, uintptr_t key, int one, uint32_t outcome) {
+    if (wf_is_lowly(self)) return wf_via_deputy(wake_first, key, one, outcome);
     struct wf_bucket *bucket = wf_bucket_lock(key);
     struct wf_waiter *first = wf_first_waiter_locked(bucket, key);
     bool applies = first && (outcome != WF_GRANTED || first->starving);
@@ -66,9 +68,9 @@ static bool wake_first(struct wf_m *self, uintptr_t key, uint32_t outcome) {
 }
 
 bool wf_mutex_hand_over(struct wf_m *self, uintptr_t key) {
-    return wake_first(self, key, WF_GRANTED);
+    return wake_first(self, key, 1, WF_GRANTED);
 }
 
 void wf_mutex_wake(struct wf_m *self, uintptr_t key) {
-    wake_first(self, key, WF_SIGNALLED);
+    wake_first(self, key, 1, WF_SIGNALLED);
 }

@@ -1,6 +1,7 @@
 /* The futex call, on the wait table. */
 #include "shim/gate/futex.h"
 
+#include "runtime/sched/deputy.h"
 #include "runtime/sync/heat.h"
 #include "runtime/sync/mutex.h"
 #include "shim/core/shared_memory.h"
@@ -20,13 +21,19 @@ static int private_flag(struct wf_futex futex) {
     return futex.is_private ? FUTEX_PRIVATE_FLAG : 0;
 }
 
+static inline int wake_waiters(struct wf_m *self, uintptr_t key, int count, uint32_t bits) {
+    if (wf_is_lowly(self)) return wf_via_deputy(wf_wake, key, count, bits);
+    struct wf_list claimed = {0};
+    struct wf_bucket *bucket = wf_bucket_lock(key);
+    int woken = wf_wake_locked(bucket, key, count, bits, WF_SIGNALLED, &claimed);
+    wf_bucket_unlock(bucket);
+    wf_ready_from(self, bucket, &claimed);
+    return woken;
+}
+
 long wf_futex_wake(struct wf_thread *thread, struct wf_futex futex, int count, uint32_t bits) {
     count = count > 0 ? count : 1; /* as the kernel counts */
-    struct wf_list claimed = {0};
-    struct wf_bucket *bucket = wf_bucket_lock(wf_futex_key(futex));
-    long woken = wf_wake_locked(bucket, wf_futex_key(futex), count, bits, WF_SIGNALLED, &claimed);
-    wf_bucket_unlock(bucket);
-    wf_ready_from(thread->g.m, bucket, &claimed);
+    long woken = wake_waiters(thread->g.m, wf_futex_key(futex), count, bits);
     if (woken == count || !wf_futex_in_kernel(futex)) return woken;
     long more = wf_sys(futex, futex.word, FUTEX_WAKE_BITSET | private_flag(futex), count - woken, 0,
                        0, bits);

@@ -1,5 +1,6 @@
 /* Calls that read or change state which the kernel keeps for each task. A change binds the thread
  * to an M of its own; a call that would change nothing does not. */
+#include "runtime/sched/deputy.h"
 #include "shim/core/calls.h"
 #include "shim/seccomp/filter.h"
 #include "shim/signal/signal.h"
@@ -82,6 +83,7 @@ long wf_call_set_scheduling(struct wf_thread *thread, struct wf_call *call) {
     struct sched_param parameters = {0};
     if (!result && !wf_sys(sched_getparam, *tid, &parameters))
         wf_store(&target->g.priority, (uint8_t)parameters.sched_priority);
+    if (!result) wf_review_priority(thread->g.m, m);
     return result;
 }
 
