@@ -24,11 +24,6 @@ void wf_alarm_init(struct wf_alarm *alarm, enum wf_own timer);
 /* Rings at `when` or earlier. */
 void wf_alarm_by(struct wf_alarm *alarm, int64_t when);
 
-static inline int wf_alarm_timeout_ms(const struct wf_alarm *alarm) {
-    (void)alarm;
-    return -1;
-}
-
 /* The sleeper calls wf_alarm_forget, then works out when it must wake, then calls wf_alarm_arm
  * and sleeps. A wf_alarm_by that comes after the first call is honoured. */
 void wf_alarm_forget(struct wf_alarm *alarm);

@@ -69,6 +69,7 @@ bool wf_bind_child(struct wf_g *parent, struct wf_g *child) {
     wf_record_binding(WF_UNBOUND, reason);
     child->priority = wf_load(&parent->priority);
     m->own.filter = parent->m->own.filter;
+    m->own.table = parent->m->own.table;
     m->lowly = wf_load(&parent->m->lowly);
     dedicate_locked(m, child);
     parent->m->count.bindings++;

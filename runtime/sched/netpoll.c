@@ -79,8 +79,7 @@ void wf_pollee_wake_all(struct wf_m *self, struct wf_pollee *pollee) {
 
 long wf_netpoll_fetch(struct wf_m *m, bool block) {
     struct wf_own_use poller = wf_own_hold(WF_OWN_POLLER);
-    long count = wf_sys(epoll_wait, poller.fd, m->events, WF_POLL_BATCH,
-                        block ? wf_alarm_timeout_ms(&wf_sched.poller_alarm) : 0);
+    long count = wf_sys(epoll_wait, poller.fd, m->events, WF_POLL_BATCH, block ? -1 : 0);
     wf_own_drop(poller);
     return count;
 }

@@ -263,12 +263,6 @@ bool wf_interrupt_park(struct wf_m *self, struct wf_g *g);
  * call short, returns -WF_ERESTARTSYS or -WF_ERESTARTNOINTR, or -EINTR and sets *kicked. */
 long wf_kernel_call(struct wf_g *g, const struct wf_call *call, bool slow, bool *kicked);
 
-/* Makes a call that waits for nothing, unless it is for a page of the program's. */
-static inline long wf_kernel_try(struct wf_g *g, const struct wf_call *call) {
-    (void)g;
-    return wf_syscall(call);
-}
-
 /* Answers WF_ATTEND_MAKE_WAY, for a call that was first called back `waited` ago. */
 void wf_make_way(struct wf_g *g, int64_t waited);
 

@@ -149,6 +149,7 @@ struct wf_unclocked {
 struct wf_task_state {
     siginfo_t aimed;                /* caught for the G, unless si_signo is 0: see signal/aimed.c */
     bool takes_aimed;               /* atomic */
+    bool table;                     /* it has a descriptor table of its own */
     uint64_t seen_pending;          /* sysmon's */
     struct wf_call rseq;            /* the call that registered an area, unless nr is 0 */
     const struct wf_filter *filter; /* the latest seccomp filter of its own, or NULL */

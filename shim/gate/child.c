@@ -94,7 +94,7 @@ long wf_clone_task(struct wf_thread *thread, struct wf_call *call, const struct 
         wf_futexes_share_with_strangers(thread);
     }
 
-    wf_descriptors_shared();
+    wf_table_shared(thread);
     wf_children_expect(thread);
     struct wf_frame *own = wf_current_frame;
     wf_current_frame = NULL;

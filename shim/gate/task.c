@@ -126,7 +126,10 @@ static enum wf_binding binding_for(const struct wf_call *call) {
 }
 
 long wf_call_change_task(struct wf_thread *thread, struct wf_call *call) {
-    return bind_and_forward(thread, call, binding_for(call));
+    long result = bind_and_forward(thread, call, binding_for(call));
+    if (!result && call->nr == SYS_unshare && call->arg[0] & CLONE_FILES)
+        thread->g.m->own.table = true;
+    return result;
 }
 
 /* Until its first set_mempolicy, the caller has the policy of all the unbound. */

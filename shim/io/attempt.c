@@ -80,8 +80,7 @@ static WF_NOINLINE long receive_after_shutdown(struct wf_attempt *attempt) {
     struct pollfd entry = {wf_file_pin(attempt->file), POLLRDHUP, 0};
     call.arg[0] = entry.fd;
     long result = wf_sys(poll, &entry, 1, 0);
-    if (result != -ENOSYS)
-        result = entry.revents & POLLRDHUP ? wf_kernel_try(&attempt->thread->g, &call) : -EAGAIN;
+    if (result != -ENOSYS) result = entry.revents & POLLRDHUP ? wf_syscall(&call) : -EAGAIN;
     wf_file_unpin(attempt->file);
     return result == -EAGAIN && entry.revents & POLLRDHUP ? 0 : result;
 }

@@ -234,11 +234,15 @@ static long close_around_hidden(struct wf_thread *thread, struct wf_call call, b
 long wf_call_close_range(struct wf_thread *thread, struct wf_call *call) {
     unsigned from = (unsigned)call->arg[0], last = (unsigned)call->arg[1],
              flags = (unsigned)call->arg[2];
-    if (flags & CLOSE_RANGE_UNSHARE && !wf_bind(&thread->g, &thread->g, WF_BOUND_NAMESPACE))
-        return -ENOMEM;
+    if (flags & CLOSE_RANGE_UNSHARE && from <= last) { /* first that alone, on an empty range */
+        if (!wf_bind(&thread->g, &thread->g, WF_BOUND_NAMESPACE)) return -ENOMEM;
+        long error = wf_forward(thread, &(struct wf_call){call->nr, {~0U, ~0U, flags}});
+        if (error) return error;
+        thread->g.m->own.table = true;
+    }
     if (flags & ~CLOSE_RANGE_UNSHARE || from > last || from > INT32_MAX)
         return wf_forward(thread, call);
-    if (flags || !wf_shares_table(thread)) return close_around_hidden(thread, *call, false);
+    if (!wf_shares_table(thread)) return close_around_hidden(thread, *call, false);
     unsettle(thread, from, last);
     long result = close_around_hidden(thread, *call, true);
     wf_table_settle();

@@ -4,8 +4,6 @@
 #include "runtime/poll/own_fd.h"
 #include "shim/io/file.h"
 
-#include <linux/kcmp.h>
-
 #define LEAF_SIZE 1024U
 #define ROOT_SIZE 16384U
 
@@ -20,11 +18,6 @@ static WF_STATE struct {
     bool any_set;       /* and one of them was an epoll set */
     bool any_hidden;
 } table;
-
-bool wf_shares_table_slow(const struct wf_thread *thread) {
-    return wf_is_filtered(thread) ||
-           wf_sys(kcmp, wf_load(&thread->g.m->tid), wf_load(&wf_sysmon()->tid), KCMP_FILES) <= 0;
-}
 
 static inline struct wf_descriptor *find(int fd) {
     void **root = wf_load_acquire(&table.root);
@@ -171,13 +164,7 @@ void wf_descriptor_shared(struct wf_thread *thread, struct wf_descriptor *descri
 
 void wf_table_shared(struct wf_thread *thread) {
     if (wf_load(&table.any_private) && wf_swap(&table.any_private, false)) wf_add(&table.epoch, 1);
-    if (thread && wf_load(&table.any_set) && wf_swap(&table.any_set, false))
-        wf_sets_unnest_all(thread);
-}
-
-/* A thread that shares its TLS with an earlier child is not found through that. */
-void wf_descriptors_shared(void) {
-    wf_table_shared(wf_thread_of(wf_current()));
+    if (wf_load(&table.any_set) && wf_swap(&table.any_set, false)) wf_sets_unnest_all(thread);
 }
 
 bool wf_is_hidden(const struct wf_thread *thread, int fd) {

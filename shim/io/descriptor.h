@@ -32,12 +32,10 @@ struct wf_descriptor {
     int tid;               /* for files in /proc */
 } WF_OWN_LINE;
 
-bool wf_shares_table_slow(const struct wf_thread *thread);
-
 /* False after unshare(CLONE_FILES). The notes then say nothing about the thread's numbers. */
 static inline bool wf_shares_table(const struct wf_thread *thread) {
     return wf_likely(!(wf_load(&thread->g.heritage) & 1U << WF_BOUND_NAMESPACE)) ||
-           wf_shares_table_slow(thread);
+           !thread->g.m->own.table;
 }
 
 /* NULL for an impossible number, or if there is no memory. */
@@ -96,9 +94,6 @@ void wf_descriptor_shared(struct wf_thread *thread, struct wf_descriptor *descri
 
 /* The same for every file that is open. */
 void wf_table_shared(struct wf_thread *thread);
-
-/* The same, before a clone. */
-void wf_descriptors_shared(void);
 
 /* Whether the number is one of weft's, which the program must take for closed. */
 bool wf_is_hidden(const struct wf_thread *thread, int fd);

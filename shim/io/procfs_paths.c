@@ -1,5 +1,6 @@
 /* The calls that take a path: see procfs.h. */
 #include "runtime/base/text.h"
+#include "runtime/mem/stack.h"
 #include "shim/core/calls.h"
 #include "shim/io/procfs.h"
 #include "shim/signal/signal.h"
@@ -92,6 +93,8 @@ static WF_NOINLINE void resolve(struct place *place, struct wf_thread *caller, i
     char path[LONGEST_PATH];
     if (!copy_path(path, sizeof path, given)) return;
     const char *rest = below(path, "/proc");
+    /* Otherwise sysmon could close a free stack that the program has just seen as readable. */
+    if (rest && wf_equal(wf_find(path, '\0') - 4, "maps")) wf_stacks_settle();
     if (rest)
         enter_proc(place, caller, rest);
     else if (wf_equal(path, "/dev/fd"))

@@ -67,14 +67,13 @@ static long move(struct wf_transfer *transfer, int fd, struct msghdr *message, b
     long flags = transfer->flags | MSG_NOSIGNAL | (blocking ? 0 : MSG_DONTWAIT);
     struct wf_call call = {attempt->direction == WF_INPUT ? SYS_recvmsg : SYS_sendmsg,
                            {fd, (long)message, flags}};
-    if (blocking && (attempt->kind == WF_FD_PIPE || wf_is_filtered(attempt->thread)))
+    if (blocking && (!wf_is_socket(attempt->kind) || wf_is_filtered(attempt->thread)))
         call = in_own_form(transfer, fd, message);
     else if (attempt->kind == WF_FD_PIPE)
         call = (struct wf_call){
             SYS_pwritev2,
             {fd, (long)message->msg_iov, (long)message->msg_iovlen, -1, 0, RWF_NOWAIT}};
-    return blocking ? wf_forward_slow(attempt->thread, &call)
-                    : wf_kernel_try(&attempt->thread->g, &call);
+    return blocking ? wf_forward_slow(attempt->thread, &call) : wf_syscall(&call);
 }
 
 /* With any of these options, every receive has control data to drop. */

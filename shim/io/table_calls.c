@@ -50,27 +50,14 @@ long wf_call_dup(struct wf_thread *thread, struct wf_call *call) {
     return result;
 }
 
-/* The kernel would queue a signal for one thread on a task that nobody watches. */
-static long set_owner(struct wf_thread *thread, struct wf_call *call) {
-    struct f_owner_ex owner;
-    if (wf_user_copy(&owner, (void *)call->arg[2], sizeof owner) && owner.type == F_OWNER_TID &&
-        wf_g_find(owner.pid)) {
-        owner = (struct f_owner_ex){F_OWNER_PID, wf_pid()};
-        call->arg[2] = (long)&owner;
-    }
-    return wf_forward(thread, call);
-}
-
 long wf_call_fcntl(struct wf_thread *thread, struct wf_call *call) {
+    long result;
     if (wf_is_hidden(thread, (int)call->arg[0])) return -EBADF;
+    if (wf_owner_call(thread, call, &result)) return result;
     switch ((int)call->arg[1]) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC: return wf_call_dup(thread, call);
     case F_SETFL: return wf_change_mode(thread, call);
-    case F_SETOWN_EX: return set_owner(thread, call);
-    case F_SETOWN:
-        if (wf_g_find((int)call->arg[2])) call->arg[2] = wf_pid();
-        return wf_forward(thread, call);
     default: return wf_forward(thread, call);
     }
 }
@@ -78,7 +65,9 @@ long wf_call_fcntl(struct wf_thread *thread, struct wf_call *call) {
 long wf_call_ioctl(struct wf_thread *thread, struct wf_call *call) {
     int fd = (int)call->arg[0];
     unsigned request = (unsigned)call->arg[1];
+    long result;
     if (wf_is_hidden(thread, fd)) return -EBADF;
+    if (wf_owner_call(thread, call, &result)) return result;
     if (request == FIONBIO || request == FIOASYNC) return wf_change_mode(thread, call);
     bool may_need_foreground =
         _IOC_TYPE(request) == 'T' && request != FIONREAD && !wf_is_filtered(thread);

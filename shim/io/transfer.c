@@ -36,8 +36,8 @@ static WF_ALWAYS_INLINE long try_start(struct wf_transfer *transfer, int fd) {
         call = (struct wf_call){
             input ? SYS_preadv2 : SYS_pwritev2,
             {fd, (long)transfer->pieces, (long)transfer->count, -1, 0, RWF_NOWAIT}};
-    long result = attempt->sees_signals ? wf_syscall_lending(attempt->thread, &call)
-                                        : wf_kernel_try(&attempt->thread->g, &call);
+    long result =
+        attempt->sees_signals ? wf_syscall_lending(attempt->thread, &call) : wf_syscall(&call);
     /* A send that starts TCP Fast Open would have waited for the connection. */
     return result == -EINPROGRESS ? -EOPNOTSUPP : result;
 }
@@ -224,10 +224,13 @@ static inline void take_turns(struct wf_thread *thread, int fd) {
     wf_take_turns(&thread->g);
 }
 
-static long transfer(struct wf_thread *thread, struct wf_call *call, long form) {
+static inline bool is_input(long form) {
+    return form == SYS_read || form == SYS_readv || form == SYS_recvfrom || form == SYS_recvmsg;
+}
+
+static inline long transfer_by_kind(struct wf_thread *thread, struct wf_call *call, long form) {
     int fd = (int)call->arg[0], error;
-    bool input =
-        form == SYS_read || form == SYS_readv || form == SYS_recvfrom || form == SYS_recvmsg;
+    bool input = is_input(form);
     if (wf_unlikely(form == SYS_sendmsg)) share_passed_files(thread, (void *)call->arg[1]);
     if (wf_unlikely(wf_is_filtered(thread))) return wf_forward(thread, call);
     if (input) take_turns(thread, fd);
@@ -251,6 +254,28 @@ static long transfer(struct wf_thread *thread, struct wf_call *call, long form) 
                  : transfer_unpolled(thread, call, descriptor, kind, input);
 }
 
+/* A kick makes the kernel return what it has moved so far, where natively the call would go on. */
+static WF_NOINLINE long resume(struct wf_thread *thread, struct wf_call *call, long form,
+                               long moved) {
+    int fd = (int)call->arg[0];
+    bool input = is_input(form);
+    struct wf_descriptor *descriptor = wf_descriptor_for(thread, fd);
+    enum wf_kind kind = descriptor ? wf_kind_of(thread, descriptor, fd) : WF_FD_UNKNOWN;
+    if (kind == WF_FD_DIRECT || !wf_only_weft_cut_short(thread, moved)) return moved;
+    struct wf_transfer transfer = {
+        {thread, call, descriptor, .kind = kind, .direction = input ? WF_INPUT : WF_OUTPUT},
+        .form = form};
+    bool plain = describe(&transfer, call->arg);
+    if (transfer.whole && (plain || !input) && wf_transfer_advance(&transfer, (size_t)moved))
+        wf_remainder_finish(&transfer, fd);
+    return wf_max(moved, (long)transfer.done);
+}
+
+static long transfer(struct wf_thread *thread, struct wf_call *call, long form) {
+    long result = transfer_by_kind(thread, call, form);
+    return wf_unlikely(thread->delivery->cut_short) ? resume(thread, call, form, result) : result;
+}
+
 long wf_call_transfer(struct wf_thread *thread, struct wf_call *call) {
     return transfer(thread, call, call->nr);
 }
@@ -265,14 +290,12 @@ long wf_call_sendmmsg(struct wf_thread *thread, struct wf_call *call) {
     const struct mmsghdr *messages = (void *)call->arg[1];
     for (unsigned i = 0; i < (unsigned)call->arg[2] && i < UIO_MAXIOV; i++)
         share_passed_files(thread, &messages[i].msg_hdr);
-    return wf_forward(thread, call);
+    return wf_call_bulk_write(thread, call);
 }
 
 static long try_recvmmsg(struct wf_attempt *attempt, int fd) {
     const long *arg = attempt->call->arg;
-    return wf_kernel_try(
-        &attempt->thread->g,
-        &(struct wf_call){SYS_recvmmsg, {fd, arg[1], arg[2], arg[3] | MSG_DONTWAIT}});
+    return wf_syscall(&(struct wf_call){SYS_recvmmsg, {fd, arg[1], arg[2], arg[3] | MSG_DONTWAIT}});
 }
 
 long wf_call_recvmmsg(struct wf_thread *thread, struct wf_call *call) {

@@ -12,7 +12,9 @@
 /* A search waits this many times as long as the previous one took. */
 #define THRIFT 64
 
-static WF_STATE uint64_t aimed_signals; /* atomic */
+/* Both atomic. */
+static WF_STATE uint64_t aimed_signals;
+static WF_STATE bool any_caught;
 
 void wf_aimed_signals_add(uint64_t set) {
     wf_or(&aimed_signals, set & ~(WF_RESERVED_SIGNALS | WF_UNBLOCKABLE));
@@ -34,7 +36,15 @@ bool wf_aimed_caught(struct wf_m *m, const siginfo_t *info, ucontext_t *context)
         m->own.aimed = *info;
     wf_m_close_to_own(m, set, context);
     wf_or(&g->frame.attention, WF_ATTEND_INTERRUPT);
+    /* It may have committed to park, and a handler cannot take the lock that would undo that. */
+    if (g->frame.busy && !wf_swap(&any_caught, true)) wf_sysmon_signal();
     return true;
+}
+
+static void unpark_if_caught(struct wf_m *m, void *unused) {
+    (void)unused;
+    struct wf_g *g = wf_load(&m->bound_g);
+    if (g && wf_load(&m->own.aimed.si_signo)) wf_interrupt_park(wf_sysmon(), g);
 }
 
 void wf_aimed_catch_up(struct wf_thread *thread) {
@@ -58,6 +68,8 @@ static WF_STATE struct {
 
 void wf_aimed_stirred(void) {
     search.stirred = search.listening;
+    if (wf_load(&any_caught) && wf_swap(&any_caught, false))
+        wf_each_bound_m(unpark_if_caught, NULL);
 }
 
 /* Any signal wakes those who wait on a signalfd, but epoll tells only a task that has one pending.

@@ -76,7 +76,7 @@ long wf_forward_slow(struct wf_thread *thread, struct wf_call *call) {
 }
 
 long wf_syscall_lending(struct wf_thread *thread, const struct wf_call *call) {
-    if (wf_likely(!wf_signals_held(thread))) return wf_kernel_try(&thread->g, call);
+    if (wf_likely(!wf_signals_held(thread))) return wf_syscall(call);
     struct wf_loan loan;
     wf_signals_lend(thread, &loan);
     long result = wf_syscall(call);

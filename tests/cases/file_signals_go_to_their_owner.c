@@ -1,5 +1,6 @@
-/* A file's signals go to the thread that owns it: one that is named, or one that took a lease or
- * asked for news of a folder. They still do after spare kernel threads have had time to retire. */
+/* A file's signals go to the thread that is named as its owner. If the owner stands for the whole
+ * process, as one does that took a lease or asked for news of a folder, they go to some thread.
+ * They still do after spare kernel threads have had time to retire. */
 #include "sockets.h"
 #include <sys/stat.h>
 
@@ -30,6 +31,13 @@ static void *own_a_file(void *way) {
     for (ready++;;) pause();
 }
 
+static void expect_signals(int way, int count) {
+    AWAIT(signals[way] + strays == count, "way %d: its owner got %d signals", way, signals[way]);
+    CHECK(way != NAMED || !strays, "others got %d of a thread's signals", strays);
+    strays = 0;
+    nap(50);
+}
+
 int main(void) {
     pthread_t owners[WAYS];
     close(creat("leased", 0600));
@@ -40,13 +48,13 @@ int main(void) {
     nap(700);
 
     for (int i = 0; i < EVENTS; i++) MUST(write(pairs[NAMED][1], "x", 1));
+    expect_signals(NAMED, EVENTS);
     MUST(write(pairs[NAMED_AS_PROCESS][1], "x", 1));
+    expect_signals(NAMED_AS_PROCESS, 1);
     FAILS(open("leased", O_WRONLY | O_NONBLOCK), EAGAIN);
+    expect_signals(LEASE, 1);
     MUST(mkdir("watched/new", 0700));
+    expect_signals(NOTIFY, 1);
     MUST(rmdir("watched/new"));
-    for (int way = 0; way < WAYS; way++)
-        AWAIT(signals[way] == (way == NAMED ? EVENTS : 1),
-              "way %d: its owner got %d signals, and others %d", way, signals[way], strays);
-    GIVES(strays, 0);
     return pass();
 }

@@ -14,7 +14,7 @@ static void before(void) {
 static void in_parent(void) {
     hooks += 10;
 }
-static void in_child(void) {
+static void as_child(void) {
     hooks += 100;
 }
 
@@ -60,7 +60,7 @@ static void *forker(void *arg) {
 
 int main(void) {
     pthread_t t[N];
-    pthread_atfork(before, in_parent, in_child);
+    pthread_atfork(before, in_parent, as_child);
     start_all(t, N, churn);
     join(start(forker, 0));
     done = 1;

@@ -40,6 +40,19 @@ static void expect_readable(void) {
     }
 }
 
+/* glibc unmaps at once the stacks that it does not cache, so none can go during a later scan. */
+static void expect_freed_stacks_unlisted(void) {
+    pthread_t threads[THREADS];
+    int listed = 0;
+    for (int i = 0; i < THREADS; i++) threads[i] = start_with_stack(8 << 20, identity, 0);
+    join_all(threads, THREADS);
+    static struct mapping all[2000];
+    for (int i = read_mappings(all, COUNT(all)); i--;)
+        for (int t = 0; t < THREADS && all[i].rights[0] == 'r'; t++)
+            listed += (char *)threads[t] >= all[i].start && (char *)threads[t] < all[i].end;
+    CHECK(listed < THREADS / 2, "%d freed stacks are listed as readable", listed);
+}
+
 int main(void) {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) {
@@ -50,5 +63,6 @@ int main(void) {
     expect_readable();
     for (int i = 0; i < THREADS; i++) MUST(sem_post(&released));
     join_all(threads, THREADS);
+    expect_freed_stacks_unlisted();
     return pass();
 }
