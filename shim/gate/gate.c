@@ -26,8 +26,11 @@ __extension__ static wf_call_handler *const screening[WF_SYSCALL_LIMIT] = {
     [0 ... WF_SYSCALL_LIMIT - 1] = screen};
 static wf_call_handler *const *table = handlers; /* atomic */
 
-void wf_gate_screen_calls(void) {
+/* Also for a prctl. From now on, each call that weft would answer is first put to the filters. */
+long wf_call_seccomp(struct wf_thread *thread, struct wf_call *call) {
+    if (!wf_installs_filter(call)) return wf_forward(thread, call);
     wf_store(&table, screening);
+    return wf_install_filter(thread, call);
 }
 
 long wf_call_slow(struct wf_thread *thread, struct wf_call *call) {

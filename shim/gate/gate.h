@@ -7,9 +7,6 @@
 /* For wf_gate_handler. */
 void wf_gate_run(struct wf_frame *frame, int reason);
 
-/* From now on, each call that weft would answer is first put to the thread's seccomp filters. */
-void wf_gate_screen_calls(void);
-
 /* Not a system call, and known only to wf_gate_call: see wf_checkpoint. */
 #define WF_CHECKPOINT (-2)
 

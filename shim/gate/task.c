@@ -200,7 +200,7 @@ static enum wf_binding binding_for_prctl(const struct wf_call *call) {
 
 long wf_call_prctl(struct wf_thread *thread, struct wf_call *call) {
     void *pointer = (void *)call->arg[1];
-    if (wf_installs_filter(call)) return wf_install_filter(thread, call);
+    if (wf_installs_filter(call)) return wf_call_seccomp(thread, call);
     switch ((int)call->arg[0]) {
     case PR_SET_NAME: return set_name(thread, pointer);
     case PR_GET_NAME: return wf_user_copy(pointer, thread->name, sizeof thread->name) ? 0 : -EFAULT;

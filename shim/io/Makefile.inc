@@ -13,6 +13,8 @@ libshim_la_SOURCES += \
 	shim/io/kind.c \
 	shim/io/kind.h \
 	shim/io/kinds.def \
+	shim/io/kvm.c \
+	shim/io/kvm.h \
 	shim/io/options.c \
 	shim/io/options.h \
 	shim/io/procfs.h \

@@ -109,6 +109,7 @@ struct wf_file *wf_descriptor_clear_locked(struct wf_descriptor *descriptor) {
     wf_store(&descriptor->kept_error, 0);
     wf_store(&descriptor->unpollable, false);
     wf_store(&descriptor->listens, false);
+    wf_store(&descriptor->has_run_mask, false);
     wf_store(&descriptor->nonblocking, 0);
     wf_store(&descriptor->epoch, 0);
     wf_store(&descriptor->inode, 0);
@@ -122,7 +123,8 @@ void wf_descriptor_inherit_locked(struct wf_descriptor *copy,
     enum wf_kind kind = wf_load(&original->kind);
     wf_store(&copy->epoch, 0);
     if (!is_steady_locked(copy) || kind == WF_FD_HIDDEN || kind == WF_FD_SET) return;
-    wf_store(&copy->tid, wf_load(&original->tid));
+    wf_store(&copy->run_mask, wf_load(&original->run_mask)); /* or the tid */
+    wf_store(&copy->has_run_mask, wf_load(&original->has_run_mask));
     wf_store(&copy->inode, wf_load(&original->inode));
     wf_store(&copy->kind, kind);
 }

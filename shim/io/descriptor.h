@@ -24,12 +24,16 @@ struct wf_descriptor {
 
     bool unpollable; /* it has refused a try without blocking */
     bool listens;
+    bool has_run_mask;
     uint32_t nonblocking;  /* see options.h */
     uint32_t mode_changes; /* counts the changes to its flags and timeouts */
-    uint32_t continuing;   /* see remainder.c */
     uint32_t epoch;        /* see wf_is_private */
     uint32_t inode;        /* the low bits, or 0 if nobody has asked */
-    int tid;               /* for files in /proc */
+    uint32_t continuing;   /* see remainder.c */
+    union {
+        int tid;           /* for files in /proc */
+        uint64_t run_mask; /* see kvm.h */
+    };
 } WF_OWN_LINE;
 
 /* False after unshare(CLONE_FILES). The notes then say nothing about the thread's numbers. */

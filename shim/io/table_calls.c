@@ -1,6 +1,7 @@
 /* The calls that make, copy and change descriptors. */
 #include "shim/core/calls.h"
 #include "shim/io/closing.h"
+#include "shim/io/kvm.h"
 #include "shim/io/options.h"
 #include "shim/signal/signal.h"
 
@@ -67,7 +68,7 @@ long wf_call_ioctl(struct wf_thread *thread, struct wf_call *call) {
     unsigned request = (unsigned)call->arg[1];
     long result;
     if (wf_is_hidden(thread, fd)) return -EBADF;
-    if (wf_owner_call(thread, call, &result)) return result;
+    if (wf_owner_call(thread, call, &result) || wf_kvm_call(thread, call, &result)) return result;
     if (request == FIONBIO || request == FIOASYNC) return wf_change_mode(thread, call);
     bool may_need_foreground =
         _IOC_TYPE(request) == 'T' && request != FIONREAD && !wf_is_filtered(thread);

@@ -3,7 +3,6 @@
 #include "runtime/base/report.h"
 #include "runtime/mem/pages.h"
 #include "shim/core/calls.h"
-#include "shim/gate/gate.h"
 #include "shim/seccomp/filter.h"
 #include "shim/signal/signal.h"
 
@@ -81,7 +80,6 @@ static long put_in_force(struct wf_thread *thread, struct wf_call *call, struct 
         wf_store_release(&filter_of_all, filter);
         wf_binding_shared(&thread->g, WF_BOUND_SECCOMP);
     }
-    wf_gate_screen_calls();
     wf_expect_killed_ms();
     return result;
 }
@@ -138,8 +136,4 @@ long wf_install_filter(struct wf_thread *thread, struct wf_call *call) {
     struct sock_fprog given;
     if (!wf_user_copy(&given, (void *)call->arg[2], sizeof given)) return wf_forward(thread, call);
     return install(thread, call, given);
-}
-
-long wf_call_seccomp(struct wf_thread *thread, struct wf_call *call) {
-    return wf_installs_filter(call) ? wf_install_filter(thread, call) : wf_forward(thread, call);
 }

@@ -28,11 +28,6 @@ long wf_call_bulk_write(struct wf_thread *thread, struct wf_call *call) {
     return result;
 }
 
-static bool was_interrupted(long result, bool kicked) {
-    return result == -WF_ERESTARTSYS || result == -WF_ERESTARTNOINTR ||
-           (result == -EINTR && kicked);
-}
-
 /* After an interruption: whether it was for a signal of the program's. If not, the call goes on. */
 static bool ends_call(struct wf_thread *thread) {
     struct wf_delivery *delivery = thread->delivery;
@@ -61,7 +56,7 @@ static inline long forward(struct wf_thread *thread, const struct wf_call *call,
         note_cut(thread, result, kicked);
         if (wf_likely(result >= 0)) return result;
         wf_after_write_error(thread, result);
-        if (!was_interrupted(result, kicked) || ends_call(thread)) return result;
+        if (!wf_was_interrupted(result, kicked) || ends_call(thread)) return result;
     }
 }
 
@@ -91,7 +86,7 @@ bool wf_forward_lending(struct wf_thread *thread, const struct wf_call *call, bo
     if (lends) wf_signals_lend(thread, &loan);
     *result = wf_kernel_call(&thread->g, call, slow, &kicked);
     if (lends) wf_signals_recall(thread, &loan);
-    return !was_interrupted(*result, kicked) || ends_call(thread);
+    return !wf_was_interrupted(*result, kicked) || ends_call(thread);
 }
 
 long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call) {
@@ -101,7 +96,7 @@ long wf_forward_terminal(struct wf_thread *thread, struct wf_call *call) {
         long result = wf_kernel_call(&thread->g, call, false, &kicked);
         wf_set_task_mask(wf_m_mask(thread->g.m));
         note_cut(thread, result, kicked);
-        if (!was_interrupted(result, kicked)) return result;
+        if (!wf_was_interrupted(result, kicked)) return result;
         wf_signals_route(thread->g.m);
         if (ends_call(thread)) return result;
     }

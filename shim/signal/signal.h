@@ -96,6 +96,12 @@ void wf_mask_restore(struct wf_thread *thread);
 
 /* ---- Calls that go to the kernel: forward.c ---- */
 
+/* For what wf_kernel_call gave. */
+static inline bool wf_was_interrupted(long result, bool kicked) {
+    return result == -WF_ERESTARTSYS || result == -WF_ERESTARTNOINTR ||
+           (result == -EINTR && kicked);
+}
+
 /* Makes the call, and makes it again if only weft interrupted it. */
 long wf_forward(struct wf_thread *thread, struct wf_call *call);
 
