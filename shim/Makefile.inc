@@ -19,6 +19,8 @@ libshim_la_SOURCES = \
 	shim/core/mutex_kind.h \
 	shim/core/shared_memory.c \
 	shim/core/shared_memory.h \
+	shim/core/symbols.c \
+	shim/core/symbols.h \
 	shim/core/syscalls.def \
 	shim/core/thread.c \
 	shim/core/thread.h \

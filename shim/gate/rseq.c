@@ -1,7 +1,7 @@
 #include "shim/gate/rseq.h"
 
-#include "runtime/base/text.h"
 #include "shim/core/calls.h"
+#include "shim/core/symbols.h"
 #include "shim/signal/signal.h"
 
 #include <dlfcn.h>
@@ -11,24 +11,6 @@
 #include <sys/rseq.h>
 
 #define ORIGINAL_SIZE 32
-
-static uintptr_t table_of(const struct link_map *object, long tag) {
-    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag) /* a read-only dynamic section is not relocated */
-            return entry->d_un.d_ptr + (entry->d_un.d_ptr < object->l_addr ? object->l_addr : 0);
-    return 0;
-}
-
-/* The second word of either hash table counts the symbols among which the imports are. */
-static bool imports_announcement(const struct link_map *object) {
-    const uint32_t *hash = (void *)(table_of(object, DT_GNU_HASH) ?: table_of(object, DT_HASH));
-    const ElfW(Sym) *symbols = (void *)table_of(object, DT_SYMTAB);
-    const char *names = (void *)table_of(object, DT_STRTAB);
-    for (uint32_t i = 1; hash && i < hash[1]; i++)
-        if (symbols[i].st_shndx == SHN_UNDEF && wf_after(names + symbols[i].st_name, "__rseq_"))
-            return true;
-    return false;
-}
 
 static bool contains(const struct link_map *object, const void *address) {
     struct dl_find_object found;
@@ -40,7 +22,7 @@ static bool is_used(void) {
     const struct link_map *program = _r_debug.r_map;
     if (contains(program, &__rseq_size) || contains(program, &__rseq_offset)) return true;
     for (const struct link_map *object = program; object; object = object->l_next)
-        if (imports_announcement(object) && !contains(object, (void *)is_used) &&
+        if (wf_imports(object, "__rseq_") && !contains(object, (void *)is_used) &&
             !contains(object, (void *)gnu_get_libc_version()))
             return true;
     return false;

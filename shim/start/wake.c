@@ -7,6 +7,7 @@
 #include "runtime/base/text.h"
 #include "runtime/sched/wait.h"
 #include "shim/core/shared_memory.h"
+#include "shim/core/symbols.h"
 #include "shim/gate/gate.h"
 #include "shim/gate/rseq.h"
 #include "shim/observe/observe.h"
@@ -21,7 +22,6 @@
 #include "shim/start/tasks.h"
 
 #include <dlfcn.h>
-#include <gnu/lib-names.h>
 #include <gnu/libc-version.h>
 #include <link.h>
 #include <pthread.h>
@@ -53,11 +53,8 @@ extern struct wf_hook __start_wf_hooks[], __stop_wf_hooks[];
 #define HOOK_COUNT ((size_t)(__stop_wf_hooks - __start_wf_hooks))
 
 void *wf_in_libc(const char *name, const char *version) {
-    char *found = dlvsym(RTLD_NEXT, name, version);
-    if (found >= (char *)state.libc.dlfo_map_start && found < (char *)state.libc.dlfo_map_end)
-        return found;
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    return libc ? dlvsym(libc, name, version) : NULL;
+    if (!state.libc.dlfo_link_map) _dl_find_object((void *)gnu_get_libc_version(), &state.libc);
+    return wf_function_in(state.libc.dlfo_link_map, name, version);
 }
 
 static void after_fork(void) {
@@ -223,8 +220,6 @@ void wf_start(char **environment) {
     state.syscall = (uintptr_t)wf_in_libc("syscall", "GLIBC_2.2.5");
     state.inherited_filters = count_filters();
     wf_fast_clock = state.clock; /* for weft_now */
-    /* dlvsym is not safe in a signal handler or an allocator, and would clear the program's
-     * dlerror. */
     for (struct wf_hook *hook = __start_wf_hooks; hook < __stop_wf_hooks; hook++)
         hook->function = wf_in_libc(hook->name, hook->version);
     state.create = (struct wf_hook){.replacement = create,

@@ -8,7 +8,7 @@
 /* The library's constructor. */
 void wf_start(char **environment);
 
-/* libc's own definition, even if another library has one. For constructors. */
+/* libc's own definition, even if another library has one. */
 void *wf_in_libc(const char *name, const char *version);
 
 /* For the interposed pthread_create. Where libc's could not be hooked, this is what tells the user.

@@ -39,6 +39,14 @@ test_run_keeps_other_preloads_and_adds_weft_once() {
     prints "libm.so.6:libdl.so.2:$(library)"
 }
 
+# It defines some of libc's functions under libc's own versions.
+test_run_lets_a_later_preload_fake_the_time() {
+    exits 0 weft run --strict faketime 2001-01-01 date +%Y
+    prints 2001
+    KEPT=kept exits 0 weft run --strict faketime 2001-01-01 printenv KEPT
+    prints kept
+}
+
 test_run_refuses_bad_options() {
     refuses 'no program given' run
     refuses 'no program given' run --strict --
