@@ -126,8 +126,8 @@ static long enter_strict_mode(struct wf_thread *thread) {
     };
     if (wf_sys(prctl, PR_GET_SECCOMP)) return -EINVAL; /* the modes do not mix */
     wf_sys(prctl, PR_SET_NO_NEW_PRIVS, 1);
-    return install(thread, &(struct wf_call){SYS_seccomp, {SECCOMP_SET_MODE_FILTER}},
-                   (struct sock_fprog){wf_count(steps), steps});
+    struct wf_call call = {SYS_seccomp, {SECCOMP_SET_MODE_FILTER}};
+    return install(thread, &call, (struct sock_fprog){wf_count(steps), steps});
 }
 
 long wf_install_filter(struct wf_thread *thread, struct wf_call *call) {
