@@ -91,8 +91,9 @@ static long amend_and_install(struct wf_thread *thread, struct wf_call *call,
     amended.len = (unsigned short)wf_filter_amend(filter, amended.filter);
     if (!amended.len)
         wf_report("a seccomp filter of %u steps leaves no room for weft's", filter->length);
-    call->arg[2] = (long)&amended;
-    long result = amended.len ? put_in_force(thread, call, filter) : -ENOMEM;
+    struct wf_call with_amended = *call;
+    with_amended.arg[2] = (long)&amended;
+    long result = amended.len ? put_in_force(thread, &with_amended, filter) : -ENOMEM;
     wf_pages_unmap(amended.filter, AMENDED_BYTES);
     return result;
 }
