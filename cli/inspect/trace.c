@@ -53,11 +53,11 @@ static void name_track(uint32_t track, FILE *out) {
 }
 
 static void add_run(const struct wf_event *event, int64_t end, FILE *out) {
+    int64_t start = wf_max(event->at, target.view.woke_at);
     char *name = format("%.*s %d", WF_NAME_SIZE, event->name, event->tid);
     add(json_pack("{ss so sf sf s{si sI}}", "ph", "X", "name", text_to_json(name), "ts",
-                  time_of(event->at), "dur", microseconds(wf_max(end - event->at, 0)), "args",
-                  "thread", event->tid, "delay_ns",
-                  (json_int_t)wf_max(event->at - event->ready_at, 0)),
+                  time_of(start), "dur", microseconds(wf_max(end - start, 0)), "args", "thread",
+                  event->tid, "delay_ns", (json_int_t)wf_max(event->at - event->ready_at, 0)),
         event->track, out);
     free(name);
 }

@@ -71,6 +71,7 @@ void wf_observe_start(void) {
     weft_view.gs = wf_g_table();
     weft_view.stamp_scale = &wf_stamp_scale;
     weft_view.stamp_offset = &wf_stamp_offset;
+    weft_view.woke_at = wf_stamp();
     weft_view.frame_offset = (intptr_t)wf_current_frame_in(0);
     if ((wf_observe.stats.path || wf_observe.trace.path) &&
         !wf_record_start(wf_observe.trace.path, offsetof(struct wf_thread, name)))

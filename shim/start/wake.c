@@ -149,7 +149,7 @@ static const char *take_over(uint64_t mask) {
     wf_runtime_start(main);
     wf_store(&wf_fast_clock, fast_clock);
     wf_now(); /* traps if the kernel does not trust the cycle counter */
-    weft_view.woke_at = wf_stamp();
+    if (!wf_load(&wf_stamp_scale)) weft_view.woke_at = wf_stamp(); /* stamps have just jumped */
     hook_other_namespaces();
     wf_earlier_adopt(wf_thread_of(main), &earlier);
     if (pending) wf_signals_route(main->m);
