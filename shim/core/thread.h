@@ -12,8 +12,8 @@ struct wf_delivery {
     bool ready;        /* info and action are filled in */
     bool restore_mask; /* the thread's mask is a temporary one, and saved_mask its own */
     bool filtered;     /* a seccomp filter has trapped the call, and info says so */
-    bool cut_short;    /* a kick has met a call that then returned the count in `moved` */
-    bool called_back;  /* its M has been called back from this call, first at called_back_at */
+    bool cut_short; /* a signal of weft's may have met a call that returned the count in `moved` */
+    bool called_back; /* its M has been called back from this call, first at called_back_at */
     long moved;
     int64_t called_back_at;
     uint64_t saved_mask;
@@ -101,6 +101,7 @@ struct wf_process {
     uint32_t filters;        /* seccomp filters that threads have installed, or are installing */
     uint32_t filters_of_all; /* those that are for every thread */
     bool has_strangers;      /* tasks that are not Ms share this memory */
+    bool has_strays;         /* an M has caught a signal that was sent to the process */
     int parent_death;        /* the leader's parent-death signal when weft woke */
     uint32_t loads;          /* counts the mappings that the dynamic loader has made */
     uintptr_t tid_offset;    /* of the tid in glibc's thread descriptor; 0 before the first clone */

@@ -260,8 +260,11 @@ static WF_NOINLINE long resume(struct wf_thread *thread, struct wf_call *call, l
     int fd = (int)call->arg[0];
     bool input = is_input(form);
     struct wf_descriptor *descriptor = wf_descriptor_for(thread, fd);
-    enum wf_kind kind = descriptor ? wf_kind_of(thread, descriptor, fd) : WF_FD_UNKNOWN;
-    if (kind == WF_FD_DIRECT || !wf_only_weft_cut_short(thread, moved)) return moved;
+    enum wf_kind kind = wf_kind_of(thread, descriptor, fd);
+    if (kind == WF_FD_TCP && !descriptor)
+        kind = WF_FD_SOCKET; /* which keeps no error in its notes */
+    bool streams = wf_is_socket(kind) || kind == WF_FD_PIPE || kind == WF_FD_TERMINAL;
+    if (!streams || !wf_only_weft_cut_short(thread, moved)) return moved;
     struct wf_transfer transfer = {
         {thread, call, descriptor, .kind = kind, .direction = input ? WF_INPUT : WF_OUTPUT},
         .form = form};

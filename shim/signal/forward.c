@@ -39,8 +39,9 @@ static bool ends_call(struct wf_thread *thread) {
     return wf_signal_take(thread);
 }
 
+/* A signal for the process can end the call of one M and then be taken by another. */
 static inline void note_cut(struct wf_thread *thread, long result, bool kicked) {
-    if (wf_likely(!kicked) || result <= 0) return;
+    if (wf_likely(!kicked && !wf_load(&wf_process.has_strays)) || result <= 0) return;
     thread->delivery->cut_short = true;
     thread->delivery->moved = result;
 }

@@ -121,6 +121,7 @@ void wf_on_signal(int signal, siginfo_t *info, void *context) {
     } else if (is_kick(m, info)) {
         wf_m_kicked(m, context, true);
     } else {
+        if (!wf_load(&wf_process.has_strays)) wf_store(&wf_process.has_strays, true);
         if (!wf_tick_caught(m, program, info) && !wf_aimed_caught(m, info, context)) {
             wf_process_catch(info, 0);
             wf_sysmon_signal();
