@@ -42,11 +42,12 @@ void wf_call_back_an_m(struct wf_m *sysmon) {
     wf_m_kick(m, state);
 }
 
-/* A call's own timeout starts afresh each time. So the naps grow with the wait, until the call that
- * has taken this one's place is left alone for long enough to time out. */
+/* A timeout that belongs to the file, as a terminal's does, starts afresh each time. So the naps
+ * grow with the wait, until the call that has taken this one's place is left alone for long enough
+ * to time out. They are random, or two Gs could displace each other in step. */
 void wf_make_way(struct wf_g *g, int64_t waited) {
     wf_and(&g->frame.attention, ~WF_ATTEND_MAKE_WAY);
     int64_t nap = wf_max((wf_add(&displaced, 1) + 1L) * RETRY_INTERVAL_NS, waited / 4);
-    wf_sleep(g, wf_deadline_after(nap));
+    wf_sleep(g, wf_deadline_after(nap / 2 + nap / 256 * (wf_random(g->m) % 256)));
     wf_add(&displaced, -1);
 }

@@ -102,8 +102,14 @@ long wf_borrow_packed_mask(struct wf_thread *thread, struct wf_call *call) {
     return wf_borrow_mask(thread, &mask[0], mask[1]);
 }
 
+/* Calls that do not park, and whose timeout would start afresh if weft restarted them. */
+long wf_call_timed(struct wf_thread *thread, struct wf_call *call) {
+    struct wf_timeout timeout = {call->nr == SYS_semtimedop ? 3 : 4, .form = WF_IN_TIMESPEC};
+    if (wf_timeout_read(&timeout, call)) return in_kernel(thread, call, NULL, WF_NO_DEADLINE);
+    return wf_timed_forward(thread, *call, &timeout);
+}
+
 long wf_call_io_pgetevents(struct wf_thread *thread, struct wf_call *call) {
     long error = wf_borrow_packed_mask(thread, call);
-    return error ? error
-                 : wf_with_mask_restored(thread, in_kernel(thread, call, NULL, WF_NO_DEADLINE));
+    return error ? error : wf_with_mask_restored(thread, wf_call_timed(thread, call));
 }
