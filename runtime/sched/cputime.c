@@ -43,25 +43,30 @@ int64_t wf_g_cpu_time(struct wf_g *g) {
             return wf_max(total, reported);
 }
 
-/* One that is in the kernel may be working there, and its clock then moves while we watch. */
-static bool is_running(const struct wf_m *m, const struct wf_g *g) {
-    if (!g || wf_load(&m->g) != g || wf_load(&g->parked_on)) return false;
-    if (!(wf_load(&m->state) & WF_M_SYSCALL)) return true;
+static bool is_on_cpu(const struct wf_m *m) {
     int64_t before = wf_task_cpu_time(wf_load(&m->tid));
     return wf_task_cpu_time(wf_load(&m->tid)) > before;
 }
 
+/* One that is in the kernel may be working there. */
+static bool is_running(const struct wf_m *m, const struct wf_g *g) {
+    if (!g || wf_load(&m->g) != g || wf_load(&g->parked_on)) return false;
+    return !(wf_load(&m->state) & WF_M_SYSCALL) || is_on_cpu(m);
+}
+
+/* Every M is put to the same test, in the kernel or not, so that each gives as many draws to
+ * another as it gets from it. */
 struct wf_g *wf_g_sample_running(struct wf_m *self) {
     const struct wf_m *chosen = self;
     uint32_t candidates = 0;
     uint64_t moment = (uint64_t)wf_task_cpu_time(0); /* as good as random */
     WF_EACH_M(m) {
         struct wf_g *g = wf_load(&m->g);
-        if (!g || wf_load(&g->parked_on) || wf_load(&m->state) & WF_M_RETAKEN) continue;
+        if (!g || wf_load(&g->parked_on)) continue;
         if (wf_hash(moment + m->tid, 32) % ++candidates == 0) chosen = m;
     }
     struct wf_g *g = wf_load(&chosen->g);
-    return chosen != self && is_running(chosen, g) ? g : wf_load(&self->g);
+    return chosen != self && g && is_on_cpu(chosen) ? g : wf_load(&self->g);
 }
 
 static int64_t last_used_cpu(const struct wf_m *m, const struct wf_g *g) {
