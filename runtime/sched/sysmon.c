@@ -317,10 +317,12 @@ static void await_events(struct monitor *s) {
     if (!clock && !signals) return;
     wf_company_join(s->m);
     if (clock) wf_timers_clock_changed(s->m);
-    if (wf_swap(&signalled, false)) {
-        uint64_t set = WF_SIGNAL_BIT(SIGTRAP);
-        wf_sys(rt_sigtimedwait, &set, NULL, &(struct timespec){0}, sizeof set);
-    }
+    /* The flag stays up until the signal has come. One that was left pending would swallow the
+     * next, which then wakes nobody. */
+    uint64_t set = WF_SIGNAL_BIT(SIGTRAP);
+    if (wf_load(&signalled) &&
+        wf_sys(rt_sigtimedwait, &set, NULL, &(struct timespec){0}, sizeof set) > 0)
+        wf_store_fenced(&signalled, false);
     wf_sched.config.signals_arrived(s->m);
     wf_company_leave();
 }
