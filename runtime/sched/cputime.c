@@ -54,6 +54,12 @@ static bool is_running(const struct wf_m *m, const struct wf_g *g) {
     return !(wf_load(&m->state) & WF_M_SYSCALL) || is_on_cpu(m);
 }
 
+/* The tick itself wakes tasks that push a busy M off its CPU for a moment. So an M that still has
+ * its P counts too: a call that blocks soon loses that. */
+static bool seems_busy(const struct wf_m *m) {
+    return (wf_load(&m->p) && !(wf_load(&m->state) & WF_M_RETAKEN)) || is_on_cpu(m);
+}
+
 /* Every M is put to the same test, in the kernel or not, so that each gives as many draws to
  * another as it gets from it. */
 struct wf_g *wf_g_sample_running(struct wf_m *self) {
@@ -66,7 +72,7 @@ struct wf_g *wf_g_sample_running(struct wf_m *self) {
         if (wf_hash(moment + m->tid, 32) % ++candidates == 0) chosen = m;
     }
     struct wf_g *g = wf_load(&chosen->g);
-    return chosen != self && g && is_on_cpu(chosen) ? g : wf_load(&self->g);
+    return chosen != self && g && seems_busy(chosen) ? g : wf_load(&self->g);
 }
 
 static int64_t last_used_cpu(const struct wf_m *m, const struct wf_g *g) {

@@ -144,7 +144,7 @@ struct wf_g_table wf_g_table(void);
 struct wf_g *wf_g_latest_on_cpu(struct wf_m *self);
 
 /* For a signal handler: one of the running Gs, at random. It may be the M's own, and is if the
- * draw falls on one that has no CPU. */
+ * draw falls on one that has blocked. */
 struct wf_g *wf_g_sample_running(struct wf_m *self);
 
 /* Any G's CPU time, which never goes back. */
