@@ -54,14 +54,13 @@ static bool is_running(const struct wf_m *m, const struct wf_g *g) {
     return !(wf_load(&m->state) & WF_M_SYSCALL) || is_on_cpu(m);
 }
 
-/* The tick itself wakes tasks that push a busy M off its CPU for a moment. So an M that still has
- * its P counts too: a call that blocks soon loses that. */
+/* The tick itself wakes tasks that push a busy M off its CPU for a moment. So the clock decides
+ * only for an M that is in the kernel and has lost its P, as it soon does in a call that blocks. */
 static bool seems_busy(const struct wf_m *m) {
-    return (wf_load(&m->p) && !(wf_load(&m->state) & WF_M_RETAKEN)) || is_on_cpu(m);
+    uint32_t state = wf_load(&m->state);
+    return !(state & WF_M_SYSCALL) || (wf_load(&m->p) && !(state & WF_M_RETAKEN)) || is_on_cpu(m);
 }
 
-/* Every M is put to the same test, in the kernel or not, so that each gives as many draws to
- * another as it gets from it. */
 struct wf_g *wf_g_sample_running(struct wf_m *self) {
     const struct wf_m *chosen = self;
     uint32_t candidates = 0;
