@@ -319,10 +319,13 @@ void wf_stack_trim(struct wf_stack *stack, char *end, bool brief) {
     wf_store_release(&stack->state, WF_STACK_TRIMMED); /* pairs with the CAS in trim_idle */
 }
 
+/* Likewise. A small surplus is carried over, so that a stack cannot deepen a little at a time. */
 void wf_stack_pass_on(struct wf_stack *stack, char *end) {
     end_counting(stack);
-    if (stack->left_pages > WF_FEW_FAULTS) release_below(stack, end);
+    int32_t surplus = (int32_t)(wf_faults_surplus() - stack->first_surplus);
+    if (surplus > WF_FEW_FAULTS) release_below(stack, end);
     begin_counting(stack);
+    if (surplus > 0 && surplus <= WF_FEW_FAULTS) stack->first_surplus -= (uint32_t)surplus;
 }
 
 /* The program's own mprotect must be able to change the guard. */
