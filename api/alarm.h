@@ -7,7 +7,7 @@
 #define WF_API_ALARM_H
 
 #include "api/call.h"
-#include "runtime/time/heap.h"
+#include "runtime/core/heap.h"
 
 /* Guarded by the lock below. All zeroes but `ring` is an alarm that is not set. */
 struct wf_api_alarm {

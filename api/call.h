@@ -1,5 +1,5 @@
-/* How a function of weft.h enters the runtime and waits there. This is all that api/ takes from
- * the shim. Throughout api/, `g` is NULL where the host forces native threads. */
+/* How a function of weft.h enters the runtime and waits there.
+ * Throughout api/, `g` is NULL where the host forces native threads. */
 #ifndef WF_API_CALL_H
 #define WF_API_CALL_H
 

@@ -1,5 +1,7 @@
 #include "api/chan.h"
 
+#include "runtime/policy/ready.h"
+
 #include <linux/futex.h>
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 /* Yielding, sleeping, and the number of Ps. */
 #include "api/call.h"
+#include "runtime/policy/next.h"
 
 #include <sys/sysinfo.h>
 

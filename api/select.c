@@ -4,6 +4,7 @@
  * channels holds up none of them. A select that finds a case ready while it queues gives up and
  * starts again, since it could not claim both itself and a partner in one step. */
 #include "api/chan.h"
+#include "runtime/policy/ready.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* weft_go. Once a program has spawned a good many Gs, their threads are kept to carry later ones:
- * see shim/gate/carrier.h. A keeper thread opens the shelf, ends the threads that stay on it, and
+ * see shim/thread/carrier.h. A keeper thread opens the shelf, ends the threads that stay on it, and
  * closes it and ends itself once spawning has stopped. So a quiet process has no such threads. */
 #include "api/call.h"
 #include "api/pristine.h"
+#include "runtime/core/cputime.h"
 #include "runtime/mem/stack.h"
-#include "shim/gate/carrier.h"
-#include "shim/memory/brief.h"
+#include "shim/thread/carrier.h"
 
 #define SPAWNS_FOR_KEEPER 64
 #define SWEEP_INTERVAL_NS (50 * WF_MS)

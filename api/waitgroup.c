@@ -2,6 +2,7 @@
  * cleared under the bucket's lock, so waiters are woken by the zero that they waited for, and the
  * group may be reused or freed as soon as its count is zero. */
 #include "api/call.h"
+#include "runtime/policy/ready.h"
 
 #include <stdlib.h>
 

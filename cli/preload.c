@@ -3,7 +3,7 @@
 #include "cli/fail.h"
 #include "cli/locate.h"
 #include "cli/number.h"
-#include "runtime/sched/sched.h"
+#include "runtime/core/state.h"
 
 #include <argz.h>
 #include <fnmatch.h>

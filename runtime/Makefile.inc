@@ -33,55 +33,109 @@ libruntime_la_SOURCES = \
 	runtime/base/lock.h \
 	runtime/base/report.c \
 	runtime/base/report.h \
+	runtime/base/signals.h \
 	runtime/base/solo.h \
 	runtime/base/state.c \
 	runtime/base/text.c \
 	runtime/base/text.h \
-	runtime/sched/aside.c \
-	runtime/sched/bind.c \
-	runtime/sched/boot.c \
-	runtime/sched/counters.def \
-	runtime/sched/cputime.c \
-	runtime/sched/deputy.c \
-	runtime/sched/deputy.h \
-	runtime/sched/fairness.c \
-	runtime/sched/filters.c \
-	runtime/sched/gtable.c \
-	runtime/sched/hogs.c \
-	runtime/sched/idle.c \
-	runtime/sched/internal.h \
-	runtime/sched/kernel.c \
-	runtime/sched/kick.c \
-	runtime/sched/machine.c \
-	runtime/sched/masks.c \
-	runtime/sched/netpoll.c \
-	runtime/sched/netpoll.h \
-	runtime/sched/park.c \
+	runtime/core/counters.def \
+	runtime/core/cputime.c \
+	runtime/core/cputime.h \
+	runtime/core/current.h \
+	runtime/core/doorbell.c \
+	runtime/core/doorbell.h \
+	runtime/core/gtable.c \
+	runtime/core/gtable.h \
+	runtime/core/heap.c \
+	runtime/core/heap.h \
+	runtime/core/runq.c \
+	runtime/core/runq.h \
+	runtime/core/state.c \
+	runtime/core/state.h \
+	runtime/core/tuning.h \
+	runtime/core/types.h \
+	runtime/fd/alarm.c \
+	runtime/fd/alarm.h \
+	runtime/fd/own_fd.c \
+	runtime/fd/own_fd.h \
+	runtime/mem/faults.c \
+	runtime/mem/faults.h \
+	runtime/mem/gate_stack.c \
+	runtime/mem/gate_stack.h \
+	runtime/mem/guard.c \
+	runtime/mem/guard.h \
+	runtime/mem/pages.c \
+	runtime/mem/pages.h \
+	runtime/mem/pool.c \
+	runtime/mem/pool.h \
+	runtime/mem/ranges.c \
+	runtime/mem/ranges.h \
+	runtime/mem/stack.c \
+	runtime/mem/stack.h \
+	runtime/monitor/boot.c \
+	runtime/monitor/boot.h \
+	runtime/monitor/sysmon.c \
+	runtime/monitor/sysmon.h \
+	runtime/park/bind.c \
+	runtime/park/bind.h \
+	runtime/park/deputy.c \
+	runtime/park/deputy.h \
+	runtime/park/filters.c \
+	runtime/park/filters.h \
+	runtime/park/park.c \
+	runtime/park/park.h \
+	runtime/park/pollee.c \
+	runtime/park/pollee.h \
+	runtime/park/wait.c \
+	runtime/park/wait.h \
+	runtime/policy/fairness.c \
+	runtime/policy/fairness.h \
+	runtime/policy/heat.h \
+	runtime/policy/hogs.c \
+	runtime/policy/hogs.h \
+	runtime/policy/idle.c \
+	runtime/policy/idle.h \
+	runtime/policy/kernel.c \
+	runtime/policy/kernel.h \
+	runtime/policy/next.c \
+	runtime/policy/next.h \
+	runtime/policy/ready.c \
+	runtime/policy/ready.h \
+	runtime/policy/runs.h \
+	runtime/policy/shortage.c \
+	runtime/policy/shortage.h \
+	runtime/policy/stalls.c \
+	runtime/policy/stalls.h \
+	runtime/policy/watch.c \
+	runtime/policy/watch.h \
+	runtime/poll/netpoll.c \
+	runtime/poll/netpoll.h \
 	runtime/sched/procs.c \
-	runtime/sched/ready.c \
-	runtime/sched/record.c \
-	runtime/sched/record.h \
-	runtime/sched/runq.c \
-	runtime/sched/runq.h \
-	runtime/sched/runs.h \
-	runtime/sched/sched.h \
-	runtime/sched/shortage.c \
-	runtime/sched/solo.c \
-	runtime/sched/stalls.c \
-	runtime/sched/stand_in.c \
-	runtime/sched/switch.c \
-	runtime/sched/sysmon.c \
-	runtime/sched/timers.c \
-	runtime/sched/types.h \
-	runtime/sched/wait.c \
-	runtime/sched/wait.h \
-	runtime/sched/wait_kinds.def \
-	runtime/sync/heat.h \
+	runtime/sched/procs.h \
+	runtime/sched/queue.c \
+	runtime/sched/queue.h \
+	runtime/sched/switch.h \
 	runtime/sync/mutex.c \
 	runtime/sync/mutex.h \
 	runtime/sync/rwlock.c \
 	runtime/sync/rwlock.h \
-	runtime/time/heap.c \
-	runtime/time/heap.h
-include runtime/mem/Makefile.inc
-include runtime/poll/Makefile.inc
+	runtime/task/aside.c \
+	runtime/task/aside.h \
+	runtime/task/kick.c \
+	runtime/task/kick.h \
+	runtime/task/machine.c \
+	runtime/task/machine.h \
+	runtime/task/masks.c \
+	runtime/task/masks.h \
+	runtime/task/solo.c \
+	runtime/task/stand_in.c \
+	runtime/task/stand_in.h \
+	runtime/time/timers.c \
+	runtime/time/timers.h \
+	runtime/trace/record.c \
+	runtime/trace/record.h \
+	runtime/trace/wait_kinds.def \
+	runtime/wait/claim.c \
+	runtime/wait/claim.h \
+	runtime/wait/table.c \
+	runtime/wait/table.h

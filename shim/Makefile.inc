@@ -15,38 +15,69 @@ libshim_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DBINDIR_FROM_LIBDIR="\"`$(relative_to)='$(libdir)' '$(bindir)'`\""
 libshim_la_CFLAGS = $(LIBRARY_CFLAGS)
 libshim_la_SOURCES = \
-	shim/core/calls.h \
+	shim/core/arguments.h \
 	shim/core/mutex_kind.h \
 	shim/core/shared_memory.c \
 	shim/core/shared_memory.h \
 	shim/core/symbols.c \
 	shim/core/symbols.h \
-	shim/core/syscalls.def \
 	shim/core/thread.c \
 	shim/core/thread.h \
-	shim/gate/carrier.c \
-	shim/gate/carrier.h \
-	shim/gate/child.c \
-	shim/gate/clone.c \
-	shim/gate/clone.h \
-	shim/gate/credentials.c \
-	shim/gate/futex.c \
-	shim/gate/futex.h \
-	shim/gate/futex_pi.c \
-	shim/gate/futex_vector.c \
+	shim/futex/calls.h \
+	shim/futex/futex.c \
+	shim/futex/futex.h \
+	shim/futex/pi.c \
+	shim/futex/robust.c \
+	shim/futex/syscalls.def \
+	shim/futex/vector.c \
 	shim/gate/gate.c \
 	shim/gate/gate.h \
-	shim/gate/robust.c \
-	shim/gate/rseq.c \
-	shim/gate/rseq.h \
-	shim/gate/task.c \
-	shim/gate/time.c \
-	shim/gate/uring.c \
+	shim/gate/syscalls.def \
+	shim/io/accept.c \
+	shim/io/attempt.c \
+	shim/io/attempt.h \
+	shim/io/calls.h \
+	shim/io/closing.c \
+	shim/io/closing.h \
+	shim/io/descriptor.c \
+	shim/io/descriptor.h \
+	shim/io/epoll.c \
+	shim/io/event_loop.h \
+	shim/io/file.c \
+	shim/io/file.h \
+	shim/io/kind.c \
+	shim/io/kind.h \
+	shim/io/kinds.def \
+	shim/io/kvm.c \
+	shim/io/kvm.h \
+	shim/io/options.c \
+	shim/io/options.h \
+	shim/io/procfs.h \
+	shim/io/procfs_files.c \
+	shim/io/procfs_paths.c \
+	shim/io/readiness.c \
+	shim/io/relay.c \
+	shim/io/relay.h \
+	shim/io/remainder.c \
+	shim/io/syscalls.def \
+	shim/io/table_calls.c \
+	shim/io/timed_call.c \
+	shim/io/timed_call.h \
+	shim/io/transfer.c \
+	shim/io/transfer.h \
+	shim/io/uring.c \
+	shim/memory/calls.h \
+	shim/memory/locking.c \
+	shim/memory/locking.h \
+	shim/memory/mappings.c \
+	shim/memory/syscalls.def \
+	shim/observe/calls.h \
 	shim/observe/command.c \
 	shim/observe/command.h \
 	shim/observe/deadlock.c \
 	shim/observe/observe.h \
 	shim/observe/publish.c \
+	shim/observe/syscalls.def \
 	shim/observe/view.h \
 	shim/observe/waits.c \
 	shim/observe/waits.h \
@@ -78,6 +109,7 @@ libshim_la_SOURCES = \
 	shim/seccomp/verdict.c \
 	shim/signal/action.c \
 	shim/signal/aimed.c \
+	shim/signal/calls.h \
 	shim/signal/children.c \
 	shim/signal/deliver.c \
 	shim/signal/forward.c \
@@ -89,6 +121,7 @@ libshim_la_SOURCES = \
 	shim/signal/route.c \
 	shim/signal/send.c \
 	shim/signal/signal.h \
+	shim/signal/syscalls.def \
 	shim/signal/ticks.c \
 	shim/signal/timer.c \
 	shim/start/cpus.c \
@@ -106,6 +139,19 @@ libshim_la_SOURCES = \
 	shim/start/value.c \
 	shim/start/value.h \
 	shim/start/wake.c \
-	shim/start/wake.h
-include shim/io/Makefile.inc
-include shim/memory/Makefile.inc
+	shim/start/wake.h \
+	shim/thread/calls.h \
+	shim/thread/carrier.c \
+	shim/thread/carrier.h \
+	shim/thread/child.c \
+	shim/thread/clone.c \
+	shim/thread/clone.h \
+	shim/thread/credentials.c \
+	shim/thread/rseq.c \
+	shim/thread/rseq.h \
+	shim/thread/syscalls.def \
+	shim/thread/task.c \
+	shim/thread/task.h \
+	shim/time/calls.h \
+	shim/time/clocks.c \
+	shim/time/syscalls.def

@@ -45,7 +45,7 @@ json_t *statistics_read(void) {
         "elapsed_ns", (json_int_t)(target.awake ? target_stamp() - target.view.woke_at : 0));
 #define WF_COUNTER(name)                                                                           \
     json_object_set_new(statistics, #name, json_integer((json_int_t)totals.count.name));
-#include "runtime/sched/counters.def"
+#include "runtime/core/counters.def"
 #undef WF_COUNTER
     json_object_set_new(statistics, "bound", bindings_to_json());
     json_object_set_new(statistics, "delay_ns", delays_to_json(totals.log.delays));

@@ -154,7 +154,7 @@ struct totals target_totals(void) {
     while (m.next) {
         target_get(&m, m.next, sizeof m);
 #define WF_COUNTER(name) totals.count.name += m.count.name;
-#include "runtime/sched/counters.def"
+#include "runtime/core/counters.def"
 #undef WF_COUNTER
         for (size_t i = 0; i < WF_DELAY_CLASSES; i++) totals.log.delays[i] += m.log.delays[i];
         totals.log.dropped += m.log.dropped;

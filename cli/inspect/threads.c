@@ -11,7 +11,7 @@ static const char *const STATES[] = {"running", "runnable", "preempted", "parked
 
 static const char *const KINDS[] = {
 #define WF_WAIT_KIND(name, text) text,
-#include "runtime/sched/wait_kinds.def"
+#include "runtime/trace/wait_kinds.def"
 #undef WF_WAIT_KIND
 };
 

@@ -61,7 +61,7 @@ static void save_image(struct wf_frame *frame, uint64_t in_use) {
     frame->vectors = WF_VECTORS_XSAVE;
 }
 
-void wf_vectors_save(struct wf_frame *frame) {
+void wf_vectors_save_slow(struct wf_frame *frame) {
     uint64_t in_use = features_in_use();
     if (in_use & ~XFEATURES_QUICK) {
         save_image(frame, in_use);
@@ -75,7 +75,7 @@ void wf_vectors_save(struct wf_frame *frame) {
     frame->vectors = WF_VECTORS_QUICK;
 }
 
-void wf_vectors_restore(struct wf_frame *frame) {
+void wf_vectors_restore_slow(struct wf_frame *frame) {
     if (frame->vectors == WF_VECTORS_XSAVE) {
         const struct wf_xsave *image = (const struct wf_xsave *)frame->stack;
         xrstor(image, image->note.features);

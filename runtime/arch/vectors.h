@@ -22,11 +22,18 @@ struct wf_xsave {
 };
 _Static_assert(sizeof(struct wf_xsave) == 576, "the legacy area and the header");
 
-/* frame->vectors must be WF_VECTORS_LIVE. */
-void wf_vectors_save(struct wf_frame *frame);
+void wf_vectors_save_slow(struct wf_frame *frame);
+void wf_vectors_restore_slow(struct wf_frame *frame);
 
-/* frame->vectors must be one of the saved states. */
-void wf_vectors_restore(struct wf_frame *frame);
+/* Frees the registers for other use, if they hold the program's values. */
+static inline void wf_vectors_save(struct wf_frame *frame) {
+    if (frame->vectors == WF_VECTORS_LIVE) wf_vectors_save_slow(frame);
+}
+
+/* Puts those values back, if they have been saved. */
+static inline void wf_vectors_restore(struct wf_frame *frame) {
+    if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore_slow(frame);
+}
 
 /* Saves them, from any state, as the image that a signal frame holds: note.extended_size bytes. */
 struct wf_xsave *wf_vectors_export(struct wf_frame *frame);

@@ -2,7 +2,7 @@
  *
  * A locked instruction costs as much as ten others, and they are a third of a hand-off. Threads
  * that hand over to each other end up on one P, with every other M asleep, and then nobody can
- * tell. This header is all that other code knows of it; sched/solo.c has the protocol.
+ * tell. This header is all that other code knows of it; task/solo.c has the protocol.
  *
  * There are two rules. Only a task that is at work may change a word that the operations below are
  * used on, and that includes taking any lock that is not process-wide. And a task is at work if it

@@ -1,6 +1,11 @@
-/* Passing Ps between Ms and the idle list. */
+#include "runtime/sched/procs.h"
+
+#include "runtime/core/doorbell.h"
+#include "runtime/core/tuning.h"
 #include "runtime/mem/pages.h"
-#include "runtime/sched/internal.h"
+#include "runtime/sched/queue.h"
+#include "runtime/task/machine.h"
+#include "runtime/time/timers.h"
 
 static struct wf_p *take_idle_p(void) {
     if (!wf_any_idle_p()) return NULL;
@@ -60,9 +65,9 @@ static void start_m(struct wf_m *self, struct wf_p *p) {
     int64_t began = wf_stamp();
     if (self && self->g) wf_not_solo(self); /* for free, where the other M would have to wait */
     struct wf_m *m = wf_m_take_idle();
-    if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_m_schedule);
+    if (!m && wf_m_may_spawn(self)) m = wf_m_spawn(self, wf_sched.m_body);
     if (m) {
-        m->spinning = true;
+        wf_store(&m->spinning, true);
         attach(m, p);
         wf_note_post(&m->note);
     } else { /* the poller's M can do it, or else sysmon tries again */
@@ -116,7 +121,6 @@ bool wf_p_attentive(const struct wf_p *p, int64_t now) {
            !wf_load(&m->spinning) && now - wf_load(&m->run_start) < WF_LIGHT_RUN_NS / 2;
 }
 
-/* Whether it may not switch again unless it is made to. An idle P counts, having nobody on it. */
 bool wf_p_hogged(const struct wf_p *p, int64_t now) {
     const struct wf_m *m = wf_load(&p->m);
     const struct wf_g *g = m ? wf_load(&m->g) : NULL;
@@ -152,36 +156,22 @@ static void add_p_locked(void) {
 
 /* A retired P is like an idle one that nobody takes: others run its timers.
  * sysmon has busy Ms give theirs up while there is an excess. */
-bool wf_ps_resize_locked(unsigned asked, unsigned lent) {
-    unsigned procs = (unsigned)wf_min(asked + lent, WF_MAX_PROCS);
+bool wf_ps_resize_locked(unsigned asked, unsigned spare) {
+    unsigned procs = (unsigned)wf_min(asked + spare, WF_MAX_PROCS);
     if (!map_rings_locked(procs)) return false;
     wf_store(&wf_sched.asked_ps, asked);
-    wf_store(&wf_sched.lent_ps, lent);
+    wf_store(&wf_sched.spare_ps, spare);
     while (wf_sched.procs < procs) add_p_locked();
     wf_store(&wf_sched.excess_ps, wf_sched.procs - procs);
     retire_excess_locked();
     return true;
 }
 
-void wf_lend_ps(struct wf_m *sysmon, unsigned count) {
-    if (count == wf_load(&wf_sched.lent_ps)) return;
+void wf_set_spare_ps(struct wf_m *sysmon, unsigned count) {
+    if (count == wf_load(&wf_sched.spare_ps)) return;
     wf_company_join(sysmon); /* as below */
     wf_lock(&wf_sched.lock, WF_RANK_SCHED);
     wf_ps_resize_locked(wf_sched.asked_ps, count);
     wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
     wf_company_leave();
-}
-
-bool wf_set_procs(struct wf_g *g, unsigned procs) {
-    wf_company_join(g->m); /* the counts by which an M knows that it is alone are about to change */
-    wf_lock(&wf_sched.lock, WF_RANK_SCHED);
-    bool possible = wf_ps_resize_locked(procs, wf_sched.lent_ps);
-    wf_unlock(&wf_sched.lock, WF_RANK_SCHED);
-    while (wf_load(&wf_sched.excess_ps) && !wf_interrupted(g)) {
-        wf_sysmon_by(WF_AT_ONCE);
-        wf_sleep(g, wf_deadline_after(WF_MIN_RUN_NS));
-    }
-    wf_company_leave();
-    wf_wake_p(g->m);
-    return possible;
 }

@@ -1,7 +1,7 @@
 #include "runtime/sync/mutex.h"
 
-#include "runtime/sched/deputy.h"
-#include "runtime/sync/heat.h"
+#include "runtime/park/deputy.h"
+#include "runtime/policy/heat.h"
 
 #define STARVATION_NS WF_MS
 #define CONVOY_DELAY_NS (100 * WF_US)

@@ -10,7 +10,7 @@
 #ifndef WF_SYNC_MUTEX_H
 #define WF_SYNC_MUTEX_H
 
-#include "runtime/sched/wait.h"
+#include "runtime/park/wait.h"
 
 enum { WF_UNLOCKED, WF_LOCKED, WF_CONTENDED, WF_STARVED };
 

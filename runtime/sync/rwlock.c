@@ -1,6 +1,6 @@
 #include "runtime/sync/rwlock.h"
 
-#include "runtime/sync/heat.h"
+#include "runtime/policy/heat.h"
 
 enum { READING = 1, WRITING = 2 };
 

@@ -6,7 +6,7 @@
 #ifndef WF_SYNC_RWLOCK_H
 #define WF_SYNC_RWLOCK_H
 
-#include "runtime/sched/wait.h"
+#include "runtime/wait/table.h"
 
 enum {
     WF_RW_WRITER = 1,

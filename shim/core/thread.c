@@ -1,5 +1,9 @@
 #include "shim/core/thread.h"
 
+#include "runtime/core/current.h"
+#include "runtime/park/bind.h"
+#include "runtime/task/kick.h"
+
 #include <sys/prctl.h>
 
 WF_STATE struct wf_process wf_process;

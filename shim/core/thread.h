@@ -3,7 +3,9 @@
 #define WF_CORE_THREAD_H
 
 #include "runtime/arch/sigframe.h"
-#include "runtime/sched/sched.h"
+#include "runtime/core/gtable.h"
+#include "runtime/core/state.h"
+#include "runtime/trace/record.h"
 
 #include <sched.h>
 

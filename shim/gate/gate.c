@@ -2,16 +2,24 @@
 
 #include "runtime/arch/segments.h"
 #include "runtime/arch/vectors.h"
-#include "shim/core/calls.h"
-#include "shim/gate/carrier.h"
-#include "shim/gate/clone.h"
+#include "runtime/core/current.h"
+#include "runtime/park/bind.h"
+#include "runtime/policy/next.h"
+#include "shim/core/arguments.h"
 #include "shim/rewrite/rewrite.h"
 #include "shim/seccomp/filter.h"
 #include "shim/signal/signal.h"
+#include "shim/thread/carrier.h"
+#include "shim/thread/clone.h"
+#include "shim/thread/task.h"
+
+#define WF_SYSCALL(name, handler) wf_call_handler wf_call_##handler;
+#include "shim/gate/syscalls.def"
+#undef WF_SYSCALL
 
 static wf_call_handler *const handlers[WF_SYSCALL_LIMIT] = {
 #define WF_SYSCALL(name, handler) [SYS_##name] = wf_call_##handler,
-#include "shim/core/syscalls.def"
+#include "shim/gate/syscalls.def"
 #undef WF_SYSCALL
 };
 
@@ -26,9 +34,10 @@ __extension__ static wf_call_handler *const screening[WF_SYSCALL_LIMIT] = {
     [0 ... WF_SYSCALL_LIMIT - 1] = screen};
 static wf_call_handler *const *table = handlers; /* atomic */
 
-/* Also for a prctl. From now on, each call that weft would answer is first put to the filters. */
-long wf_call_seccomp(struct wf_thread *thread, struct wf_call *call) {
-    if (!wf_installs_filter(call)) return wf_forward(thread, call);
+/* Once there is a filter, each call that weft would answer is first put to it. */
+long wf_call_may_filter(struct wf_thread *thread, struct wf_call *call) {
+    if (!wf_installs_filter(call))
+        return call->nr == SYS_prctl ? wf_prctl_call(thread, call) : wf_forward(thread, call);
     wf_store(&table, screening);
     return wf_install_filter(thread, call);
 }
@@ -83,7 +92,7 @@ static WF_NOINLINE void note_trap(struct wf_thread *thread) {
     wf_frame_get_call(frame, &call);
     if (call.nr == SYS_rt_sigreturn || wf_is_filtered(thread) || !has_own_tls(frame)) return;
     wf_rewrite_note_trap(&thread->g, frame->regs.pc - WF_SYSCALL_LENGTH);
-    if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);
+     wf_vectors_restore(frame);
 }
 
 /* Leaves its M without selectors, or the next G there would take them for its own. */
@@ -93,7 +102,7 @@ static WF_NOINLINE bool bind_with_selectors(struct wf_g *g) {
     wf_selectors_set((struct wf_selectors){0});
     bool bound = wf_bind(g, g, WF_BOUND_OTHER);
     wf_selectors_set(selectors);
-    if (g->frame.vectors > WF_VECTORS_LIVE) wf_vectors_restore(&g->frame); /* as in note_trap */
+     wf_vectors_restore(&g->frame); /* as in note_trap */
     return bound;
 }
 
@@ -143,7 +152,7 @@ void wf_gate_run(struct wf_frame *frame, int reason) {
         bind_for_call(&thread->g);
 
     if (wf_unlikely(wf_load(&frame->attention) || delivery.ready)) attend(thread);
-    if (frame->vectors > WF_VECTORS_LIVE) wf_vectors_restore(frame);
+     wf_vectors_restore(frame);
     frame->in_gate = false;
     thread->delivery = NULL;
 }

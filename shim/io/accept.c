@@ -1,6 +1,7 @@
 /* accept has no way not to block. So one G at a time looks for a connection and then takes it;
  * only another process, or another number for the listener, can get in between. */
 #include "shim/io/attempt.h"
+#include "shim/io/calls.h"
 #include "shim/io/options.h"
 
 #include <poll.h>

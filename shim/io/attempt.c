@@ -1,5 +1,6 @@
 #include "shim/io/attempt.h"
 
+#include "runtime/park/pollee.h"
 #include "shim/io/options.h"
 
 #include <poll.h>

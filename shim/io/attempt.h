@@ -7,7 +7,7 @@
 #ifndef WF_IO_ATTEMPT_H
 #define WF_IO_ATTEMPT_H
 
-#include "shim/core/calls.h"
+#include "shim/core/arguments.h"
 #include "shim/io/file.h"
 #include "shim/signal/signal.h"
 

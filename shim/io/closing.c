@@ -9,8 +9,12 @@
  * it gets a time that is long against the few instructions in question. */
 #include "shim/io/closing.h"
 
-#include "runtime/poll/own_fd.h"
-#include "shim/core/calls.h"
+#include "runtime/fd/own_fd.h"
+#include "runtime/park/bind.h"
+#include "runtime/park/wait.h"
+#include "runtime/policy/kernel.h"
+#include "runtime/policy/next.h"
+#include "shim/io/calls.h"
 #include "shim/signal/signal.h"
 
 #include <linux/close_range.h>

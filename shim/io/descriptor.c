@@ -1,7 +1,7 @@
 #include "shim/io/descriptor.h"
 
+#include "runtime/fd/own_fd.h"
 #include "runtime/mem/pages.h"
-#include "runtime/poll/own_fd.h"
 #include "shim/io/file.h"
 
 #define LEAF_SIZE 1024U

@@ -9,6 +9,7 @@
  * So a set has the kind WF_FD_SET only while weft has seen all that was added to it, and all of it
  * was harmless. It loses that kind before anything else is added, or when it gets another number
  * through which that could happen unseen. Its waiters then block in the kernel. */
+#include "shim/io/calls.h"
 #include "shim/io/event_loop.h"
 #include "shim/io/timed_call.h"
 

@@ -7,6 +7,7 @@
 #ifndef WF_IO_EVENT_LOOP_H
 #define WF_IO_EVENT_LOOP_H
 
+#include "runtime/policy/ready.h"
 #include "shim/io/file.h"
 
 #define WF_BRIEF_WAIT_NS (20 * WF_MS)

@@ -1,6 +1,7 @@
 #include "shim/io/file.h"
 
 #include "runtime/mem/pool.h"
+#include "runtime/park/pollee.h"
 #include "shim/io/closing.h"
 
 static WF_STATE struct wf_pool pool;

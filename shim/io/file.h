@@ -7,7 +7,7 @@
 #ifndef WF_IO_FILE_H
 #define WF_IO_FILE_H
 
-#include "runtime/sched/netpoll.h"
+#include "runtime/poll/netpoll.h"
 #include "shim/io/descriptor.h"
 
 /* Any field may be read atomically at any time. */

@@ -1,6 +1,7 @@
 #include "shim/io/kvm.h"
 
 #include "runtime/arch/user.h"
+#include "runtime/policy/kernel.h"
 #include "shim/io/descriptor.h"
 #include "shim/signal/signal.h"
 

@@ -1,6 +1,6 @@
 #include "shim/io/options.h"
 
-#include "shim/core/calls.h"
+#include "shim/io/calls.h"
 #include "shim/signal/signal.h"
 
 #include <fcntl.h>

@@ -1,6 +1,7 @@
 /* What the files and folders in /proc hold: see procfs.h. */
 #include "runtime/base/text.h"
-#include "shim/core/calls.h"
+#include "runtime/core/cputime.h"
+#include "shim/io/calls.h"
 #include "shim/io/procfs.h"
 #include "shim/signal/signal.h"
 

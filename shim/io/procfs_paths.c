@@ -1,7 +1,8 @@
 /* The calls that take a path: see procfs.h. */
 #include "runtime/base/text.h"
 #include "runtime/mem/stack.h"
-#include "shim/core/calls.h"
+#include "runtime/park/bind.h"
+#include "shim/io/calls.h"
 #include "shim/io/procfs.h"
 #include "shim/signal/signal.h"
 

@@ -1,6 +1,8 @@
 /* poll and select. Each is made with no timeout, and again whenever the poller has news of one of
  * its descriptors. As in the kernel, the wait is for the files that the numbers named at first, and
  * each look is at what they name now. */
+#include "runtime/park/wait.h"
+#include "shim/io/calls.h"
 #include "shim/io/event_loop.h"
 #include "shim/io/timed_call.h"
 

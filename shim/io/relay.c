@@ -1,5 +1,7 @@
 #include "shim/io/relay.h"
 
+#include "runtime/park/wait.h"
+
 #define RELAYS 64
 #define LONGEST_DELAY_NS (100 * WF_US)
 

@@ -7,6 +7,7 @@
  * descriptor's notes for the next call; `continuing` makes a reader that sees the end of the
  * stream wait for that. */
 #include "runtime/mem/pages.h"
+#include "shim/io/calls.h"
 #include "shim/io/closing.h"
 #include "shim/io/transfer.h"
 

@@ -1,5 +1,5 @@
 /* The calls that make, copy and change descriptors. */
-#include "shim/core/calls.h"
+#include "shim/io/calls.h"
 #include "shim/io/closing.h"
 #include "shim/io/kvm.h"
 #include "shim/io/options.h"

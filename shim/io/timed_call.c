@@ -1,5 +1,8 @@
 #include "shim/io/timed_call.h"
 
+#include "runtime/policy/ready.h"
+#include "shim/io/calls.h"
+
 #include <sys/time.h>
 
 #define US_PER_SECOND 1000000

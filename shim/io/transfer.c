@@ -1,9 +1,12 @@
 /* Reads and writes of every form. */
 #include "shim/io/transfer.h"
 
+#include "runtime/policy/next.h"
+#include "shim/io/calls.h"
 #include "shim/io/options.h"
 #include "shim/io/procfs.h"
 #include "shim/io/relay.h"
+#include "shim/signal/calls.h"
 
 #include <sys/socket.h>
 
@@ -214,16 +217,6 @@ static WF_NOINLINE void share_passed_files(struct wf_thread *thread, const struc
     }
 }
 
-/* A read after a write on one socket is for the peer's answer, and would block natively. But the
- * kernel often runs the peer in this M's place, and then one connection could go on for a whole
- * slice while hundreds wait. Under load, going last also spares a read that finds nothing. */
-static inline void take_turns(struct wf_thread *thread, int fd) {
-    struct wf_m *m = thread->g.m;
-    if (m->sent_on != fd || m->sent_in_run != m->count.switches + 1) return;
-    m->sent_in_run = 0;
-    wf_take_turns(&thread->g);
-}
-
 static inline bool is_input(long form) {
     return form == SYS_read || form == SYS_readv || form == SYS_recvfrom || form == SYS_recvmsg;
 }
@@ -233,7 +226,7 @@ static inline long transfer_by_kind(struct wf_thread *thread, struct wf_call *ca
     bool input = is_input(form);
     if (wf_unlikely(form == SYS_sendmsg)) share_passed_files(thread, (void *)call->arg[1]);
     if (wf_unlikely(wf_is_filtered(thread))) return wf_forward(thread, call);
-    if (input) take_turns(thread, fd);
+    if (input) wf_before_read(&thread->g, fd);
     struct wf_descriptor *descriptor = wf_descriptor_for(thread, fd);
     enum wf_kind kind = wf_kind_of(thread, descriptor, fd);
     if (kind == WF_FD_DIRECT) return wf_forward(thread, call);
@@ -245,8 +238,7 @@ static inline long transfer_by_kind(struct wf_thread *thread, struct wf_call *ca
         if (wf_unlikely(wf_load(&descriptor->kept_error)) &&
             (error = wf_take_kept_error(&thread->g, descriptor)))
             return -error;
-        thread->g.m->sent_on = fd;
-        thread->g.m->sent_in_run = thread->g.m->count.switches + 1;
+        wf_before_send(&thread->g, fd);
     }
     bool parks = wf_kind_allows(kind, input ? WF_USE_READ : WF_USE_WRITE) && wf_may_park(thread) &&
                  !wf_seems_nonblocking(descriptor) && !wf_load(&descriptor->unpollable);

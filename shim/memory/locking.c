@@ -1,14 +1,10 @@
-/* mlockall, for the program's memory alone.
- *
- * The kernel refuses MCL_CURRENT if all that the process has mapped is more than RLIMIT_MEMLOCK,
- * and otherwise makes all of it resident. weft's reservations would fail the first and bloat the
- * second. So weft makes that check itself, without them, and locks the other mappings one by one.
- * MCL_FUTURE is the kernel's: runtime/mem/pages.c keeps weft's memory out of it. */
+#include "shim/memory/locking.h"
+
 #include "runtime/base/text.h"
 #include "runtime/mem/ranges.h"
 #include "runtime/mem/stack.h"
-#include "shim/core/calls.h"
-#include "shim/posix/wrappers.h"
+#include "runtime/policy/kernel.h"
+#include "shim/memory/calls.h"
 #include "shim/signal/signal.h"
 
 #include <Zydis/Decoder.h>
@@ -17,8 +13,6 @@
 
 #define FIRST_CAPACITY 1000
 #define MOST_ROUNDS 4 /* while other threads keep unmapping what is about to be locked */
-
-WF_WRAP(mlockall, mlockall, "GLIBC_2.2.5");
 
 /* The libraries that only weft brings in. No writes after the constructor. */
 static struct wf_range libraries[2];
@@ -145,14 +139,13 @@ long wf_call_mlockall(struct wf_thread *thread, struct wf_call *call) {
 
 /* There is no gate before the first thread, nor in a fork child. The first has only weft's
  * libraries to leave out, and the second all that weft had mapped in its parent. */
-int wf_mlockall(int flags) {
-    if (wf_awake()) return WF_NEXT(mlockall)(flags);
+int wf_lock_all_asleep(int flags, int (*next)(int)) {
     if (wf_pages_any() && flags & MCL_FUTURE) wf_pages_avoid_locking();
-    if (!locks_current(flags)) return WF_NEXT(mlockall)(flags);
+    if (!locks_current(flags)) return next(flags);
     int saved_errno = errno;
     long error = wf_pages_any() ? lock_current(flags) : -ENOSYS;
     if (error == -ENOSYS) {
-        error = WF_NEXT(mlockall)(flags) ? -errno : 0;
+        error = next(flags) ? -errno : 0;
         if (!error && binding_limit() != RLIM_INFINITY) unlock_libraries();
         if (error == -ENOMEM && !lock_current(flags)) error = 0;
     }

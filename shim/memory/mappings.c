@@ -1,11 +1,12 @@
 /* The calls that change mappings: glibc's for a thread's stack go to the pool, and all others keep
  * the pool and the list of shared ranges right. */
+#include "runtime/core/cputime.h"
 #include "runtime/mem/pages.h"
 #include "runtime/mem/stack.h"
-#include "shim/core/calls.h"
 #include "shim/core/shared_memory.h"
-#include "shim/memory/brief.h"
+#include "shim/memory/calls.h"
 #include "shim/signal/signal.h"
+#include "shim/thread/calls.h"
 
 #include <sys/resource.h>
 #include <sys/shm.h>

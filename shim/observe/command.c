@@ -3,6 +3,7 @@
  * shares this memory, starts the command, and passes its exit status on. */
 #include "shim/observe/command.h"
 
+#include "runtime/base/signals.h"
 #include "runtime/base/text.h"
 #include "runtime/mem/ranges.h"
 #include "shim/observe/observe.h"

@@ -5,7 +5,9 @@
  *
  * A search takes no lock. It trusts a G only if that has been parked since well before the search
  * began: all such Gs were then parked at the same moment, and held the locks that name them. */
+#include "runtime/base/report.h"
 #include "runtime/base/text.h"
+#include "runtime/core/tuning.h"
 #include "shim/observe/command.h"
 #include "shim/observe/observe.h"
 #include "shim/observe/view.h"
@@ -148,7 +150,7 @@ static enum finding search(void) {
 static void report_barely(struct wf_g *g) {
     static const char *const kinds[] = {
 #define WF_WAIT_KIND(name, text) text,
-#include "runtime/sched/wait_kinds.def"
+#include "runtime/trace/wait_kinds.def"
 #undef WF_WAIT_KIND
     };
     struct wf_thread *thread = wf_thread_of(g);

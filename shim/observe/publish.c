@@ -1,6 +1,7 @@
 /* The view, and the statistics and trace that are written at exit. */
+#include "runtime/base/report.h"
 #include "runtime/base/text.h"
-#include "shim/core/calls.h"
+#include "shim/observe/calls.h"
 #include "shim/observe/command.h"
 #include "shim/observe/observe.h"
 #include "shim/observe/view.h"
@@ -80,7 +81,7 @@ void wf_observe_start(void) {
 
 static void report_counters(void) {
 #define WF_COUNTER(name) wf_report(#name " %ld", wf_counter(#name));
-#include "runtime/sched/counters.def"
+#include "runtime/core/counters.def"
 #undef WF_COUNTER
 }
 

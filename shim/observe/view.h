@@ -5,7 +5,6 @@
 #ifndef WF_OBSERVE_VIEW_H
 #define WF_OBSERVE_VIEW_H
 
-#include "runtime/sched/internal.h"
 #include "shim/core/thread.h"
 
 #define WF_VIEW_MAGIC "weft's own view"

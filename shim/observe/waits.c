@@ -1,7 +1,7 @@
 #include "shim/observe/waits.h"
 
 #include "shim/core/mutex_kind.h"
-#include "shim/gate/futex.h"
+#include "shim/futex/futex.h"
 
 /* The low bits of a futex's key; an unflagged futex may be a join or a robust mutex. */
 #define KEY_FLAGS (1UL | WF_KEY_PI)

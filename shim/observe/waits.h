@@ -2,6 +2,7 @@
 #ifndef WF_OBSERVE_WAITS_H
 #define WF_OBSERVE_WAITS_H
 
+#include "runtime/park/wait.h"
 #include "shim/core/thread.h"
 
 /* Copies from the program's memory. False if it is not there. */

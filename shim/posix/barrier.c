@@ -1,6 +1,7 @@
 /* Private barriers. Each waiter notes how many have arrived with it, so all the state is in the
  * wait table. The object is never written, and may be destroyed as soon as its last thread arrives.
  */
+#include "runtime/policy/ready.h"
 #include "shim/posix/interpose.h"
 
 WF_HOOK(pthread_barrier_wait, "GLIBC_2.34");

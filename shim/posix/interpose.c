@@ -1,5 +1,7 @@
 #include "shim/posix/interpose.h"
 
+#include "runtime/park/bind.h"
+#include "runtime/policy/next.h"
 #include "shim/core/shared_memory.h"
 
 #include <linux/futex.h>

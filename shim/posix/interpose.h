@@ -9,7 +9,7 @@
 #ifndef WF_POSIX_INTERPOSE_H
 #define WF_POSIX_INTERPOSE_H
 
-#include "runtime/sched/wait.h"
+#include "runtime/park/wait.h"
 #include "shim/gate/gate.h"
 #include "shim/start/hook.h"
 

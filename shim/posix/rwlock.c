@@ -1,7 +1,7 @@
 /* Reader-writer locks. glibc's own code takes and releases any that is contended, so it is handed
  * over exactly as natively, and its waits come to the gate as futex calls. What is here is a short
  * cut through that protocol for a private lock that nobody waits for, and a name for the waits. */
-#include "shim/gate/futex.h"
+#include "shim/futex/futex.h"
 #include "shim/posix/interpose.h"
 
 WF_HOOK(pthread_rwlock_rdlock, "GLIBC_2.34");

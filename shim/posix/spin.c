@@ -1,4 +1,5 @@
 /* Yielding, and spin locks, whose holder may be waiting for this very P. */
+#include "runtime/policy/next.h"
 #include "shim/posix/interpose.h"
 
 #include <threads.h>

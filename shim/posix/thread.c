@@ -1,4 +1,5 @@
 /* Joining and cancelling threads. glibc does the work of each. */
+#include "runtime/policy/next.h"
 #include "shim/posix/interpose.h"
 
 #include <threads.h>

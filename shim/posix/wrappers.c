@@ -1,11 +1,13 @@
 #include "shim/posix/wrappers.h"
 
-#include "shim/core/calls.h"
+#include "shim/core/arguments.h"
+#include "shim/memory/locking.h"
 #include "shim/seccomp/filter.h"
 #include "shim/start/wake.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <threads.h>
 
@@ -16,6 +18,7 @@ WF_EXPORT(thrd_create, thrd_create, "@GLIBC_2.28");
 WF_WRAP(clock_gettime, clock_gettime, "GLIBC_2.17");
 WF_EXPORT(clock_gettime, clock_gettime, "@GLIBC_2.2.5");
 WF_WRAP(libc_syscall, syscall, "GLIBC_2.2.5");
+WF_WRAP(mlockall, mlockall, "GLIBC_2.2.5");
 WF_WRAP(prctl, prctl, "GLIBC_2.2.5");
 
 #pragma GCC visibility push(hidden)
@@ -93,4 +96,8 @@ int wf_clock_gettime(clockid_t clock, struct timespec *time) {
         return WF_NEXT(clock_gettime)(clock, time);
     return (int)through_gate(wf_current(),
                              &(struct wf_call){SYS_clock_gettime, {clock, (long)time}});
+}
+
+int wf_mlockall(int flags) {
+    return wf_awake() ? WF_NEXT(mlockall)(flags) : wf_lock_all_asleep(flags, WF_NEXT(mlockall));
 }

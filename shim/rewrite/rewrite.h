@@ -2,7 +2,7 @@
 #ifndef WF_REWRITE_REWRITE_H
 #define WF_REWRITE_REWRITE_H
 
-#include "runtime/sched/sched.h"
+#include "runtime/core/types.h"
 
 /* Has Zydis bind its own imports, which must not happen on a gate stack. */
 void wf_rewrite_init(void);

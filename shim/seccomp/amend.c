@@ -9,6 +9,7 @@
  * returns from traps and needs its signals routed. Nor can weft leave altogether, since the
  * threads' ids are in the program's hands by then. */
 #include "runtime/mem/pages.h"
+#include "runtime/task/machine.h"
 #include "shim/seccomp/filter.h"
 
 #include <linux/audit.h>

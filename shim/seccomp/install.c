@@ -2,7 +2,9 @@
  * bound, so its own are listed from its M. */
 #include "runtime/base/report.h"
 #include "runtime/mem/pages.h"
-#include "shim/core/calls.h"
+#include "runtime/park/bind.h"
+#include "runtime/park/filters.h"
+#include "shim/core/arguments.h"
 #include "shim/seccomp/filter.h"
 #include "shim/signal/signal.h"
 

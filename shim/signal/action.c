@@ -4,7 +4,7 @@
  * treatment of children stay its business. For a handler, and for the signals that Ms never block,
  * it has weft's handler instead. */
 #include "runtime/base/report.h"
-#include "shim/core/calls.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 #define IGNORED_BY_DEFAULT                                                                         \

@@ -7,6 +7,10 @@
  *
  * Any other, such as one that another process sends with tgkill, is found by sysmon in /proc. */
 #include "runtime/base/text.h"
+#include "runtime/core/doorbell.h"
+#include "runtime/park/bind.h"
+#include "runtime/park/park.h"
+#include "runtime/task/aside.h"
 #include "shim/signal/internal.h"
 
 /* A search waits this many times as long as the previous one took. */

@@ -4,7 +4,8 @@
  * signalfd would look for it. So it does that only if the signal has a handler, some thread wants
  * it, and a thread other than the main one has forked. */
 #include "runtime/mem/pages.h"
-#include "shim/core/calls.h"
+#include "runtime/park/bind.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 #include <sys/wait.h>

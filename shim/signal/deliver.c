@@ -1,7 +1,7 @@
 /* Running the program's handlers, and returning from them. */
 #include "runtime/base/report.h"
 #include "runtime/mem/stack.h"
-#include "shim/core/calls.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 static bool dequeue(struct wf_thread *thread, siginfo_t *info) {

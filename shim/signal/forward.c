@@ -1,5 +1,7 @@
 /* Passing a call to the kernel so that the program sees only its own signals interrupt it. */
-#include "shim/core/calls.h"
+#include "runtime/park/park.h"
+#include "runtime/policy/kernel.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 #define TERMINAL_SIGNALS (WF_SIGNAL_BIT(SIGTTIN) | WF_SIGNAL_BIT(SIGTTOU))

@@ -2,6 +2,9 @@
  * and may have interrupted weft itself, so it takes no lock. */
 #include "runtime/arch/segments.h"
 #include "runtime/base/report.h"
+#include "runtime/core/doorbell.h"
+#include "runtime/task/kick.h"
+#include "runtime/task/machine.h"
 #include "shim/signal/internal.h"
 
 #include <linux/audit.h>

@@ -3,6 +3,7 @@
 #define WF_SIGNAL_INTERNAL_H
 
 #include "runtime/arch/user.h"
+#include "runtime/task/masks.h"
 #include "shim/signal/signal.h"
 
 #ifndef SS_AUTODISARM

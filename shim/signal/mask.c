@@ -1,5 +1,6 @@
 /* A thread's mask and alternate stack, and the calls that wait for a signal. */
-#include "shim/core/calls.h"
+#include "runtime/park/park.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 #define KERNEL_MINSIGSTKSZ 2048

@@ -2,6 +2,7 @@
  *
  * The kernel records a task, and drops the signals once that has gone. So a thread that becomes an
  * owner is bound, whether it is named or, as for a lease, is simply the caller. */
+#include "runtime/park/bind.h"
 #include "shim/signal/internal.h"
 
 #include <fcntl.h>

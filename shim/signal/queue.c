@@ -1,5 +1,6 @@
 /* Signals that are pending for one thread. */
 #include "runtime/mem/pool.h"
+#include "runtime/park/park.h"
 #include "shim/signal/internal.h"
 
 #include <sys/resource.h>

@@ -4,7 +4,10 @@
  * mask and then reads the set. So a signal that nobody could take is seen by whoever unblocks it.
  */
 #include "runtime/base/text.h"
-#include "shim/core/calls.h"
+#include "runtime/core/cputime.h"
+#include "runtime/park/park.h"
+#include "runtime/task/kick.h"
+#include "shim/core/arguments.h"
 #include "shim/signal/internal.h"
 
 WF_STATE uint64_t wf_process_pending;

@@ -1,5 +1,5 @@
 /* The system calls that send a signal. */
-#include "shim/core/calls.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 static bool is_signal(long number) {

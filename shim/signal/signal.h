@@ -1,12 +1,13 @@
 /* Signals as the program sees them.
  *
- * Ms block nearly every signal (see runtime/sched/masks.c). Signals sent to the process therefore
+ * Ms block nearly every signal (see runtime/task/masks.c). Signals sent to the process therefore
  * stay in the kernel's queue, with their native order and limits, until the thread that route.c
  * picks takes them out. Signals sent to a thread wait in its own queue. A handler runs only once
  * its thread is on the way out of the gate. */
 #ifndef WF_SIGNAL_SIGNAL_H
 #define WF_SIGNAL_SIGNAL_H
 
+#include "runtime/base/signals.h"
 #include "shim/core/thread.h"
 
 #define WF_SIGNALS 64

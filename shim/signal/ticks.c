@@ -4,7 +4,9 @@
  * profilers depend on that. So once ITIMER_PROF or ITIMER_VIRTUAL has been started and its signal
  * has a handler, every M leaves that signal unblocked: the kernel then picks the M, and its G gets
  * the tick. The rarer signals of this kind stay blocked, and sysmon gives each to a running G. */
-#include "shim/core/calls.h"
+#include "runtime/core/cputime.h"
+#include "runtime/core/doorbell.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 #include <sys/time.h>

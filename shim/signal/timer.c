@@ -1,7 +1,7 @@
 /* POSIX timers that signal one thread. The kernel knows no virtual tid, so such a timer signals
  * sysmon, with weft's own signal, and sysmon passes the real one on. */
 #include "runtime/mem/pool.h"
-#include "shim/core/calls.h"
+#include "shim/signal/calls.h"
 #include "shim/signal/internal.h"
 
 struct thread_timer {

@@ -1,7 +1,7 @@
 #include "shim/start/cpus.h"
 
 #include "runtime/base/text.h"
-#include "runtime/sched/sched.h"
+#include "runtime/core/state.h"
 
 #define PATH_SIZE 1200
 #define AFFINITY_WORDS 128

@@ -1,8 +1,9 @@
 #include "shim/start/earlier.h"
 
 #include "runtime/base/text.h"
-#include "shim/gate/rseq.h"
+#include "runtime/park/bind.h"
 #include "shim/signal/signal.h"
+#include "shim/thread/rseq.h"
 
 #include <fcntl.h>
 

@@ -3,7 +3,7 @@
 
 #include "runtime/base/report.h"
 #include "runtime/base/text.h"
-#include "runtime/sched/sched.h"
+#include "runtime/core/state.h"
 #include "shim/observe/command.h"
 #include "shim/observe/observe.h"
 #include "shim/start/value.h"

@@ -5,11 +5,11 @@
 
 #include "runtime/base/report.h"
 #include "runtime/base/text.h"
-#include "runtime/sched/wait.h"
+#include "runtime/monitor/boot.h"
+#include "runtime/wait/table.h"
 #include "shim/core/shared_memory.h"
 #include "shim/core/symbols.h"
 #include "shim/gate/gate.h"
-#include "shim/gate/rseq.h"
 #include "shim/observe/observe.h"
 #include "shim/observe/view.h"
 #include "shim/rewrite/rewrite.h"
@@ -20,6 +20,7 @@
 #include "shim/start/sanitizer.h"
 #include "shim/start/settings.h"
 #include "shim/start/tasks.h"
+#include "shim/thread/rseq.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>

@@ -10,7 +10,7 @@
 
 #include "tests/model/overlay.h"
 
-#include "runtime/sched/internal.h"
+#include "runtime/core/types.h"
 
 #define MODEL_TASKS 8
 #define MODEL_STACK_SIZE 32768

@@ -2,7 +2,12 @@
  * on two Ms or be queued twice. */
 #include "tests/model/model.h"
 
+#include "runtime/policy/kernel.h"
+#include "runtime/policy/next.h"
+#include "runtime/policy/ready.h"
+#include "runtime/sched/queue.h"
 #include "runtime/sync/mutex.h"
+#include "runtime/time/timers.h"
 
 #define KEY ((uintptr_t)&world_word)
 #define DEADLINE_NS (MODEL_EPOCH_NS + WF_MS)

@@ -1,8 +1,15 @@
 /* What surrounds the scheduler in the model: its start-up, the clock, and a small kernel. */
 #include "tests/model/model.h"
 
+#include "runtime/core/gtable.h"
+#include "runtime/core/state.h"
 #include "runtime/mem/gate_stack.h"
-#include "runtime/sched/wait.h"
+#include "runtime/monitor/sysmon.h"
+#include "runtime/policy/idle.h"
+#include "runtime/policy/next.h"
+#include "runtime/sched/procs.h"
+#include "runtime/task/kick.h"
+#include "runtime/wait/table.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -214,6 +221,7 @@ void world_reset(const struct scenario *scenario) {
     wf_alarm_init(&wf_sched.poller_alarm, WF_OWN_POLLER_ALARM);
     wf_alarm_init(&wf_sched.sysmon_alarm, WF_OWN_SYSMON_ALARM);
     wf_sched.ps = world.ps;
+    wf_sched.m_body = wf_m_schedule;
     wf_ps_resize_locked(scenario->procs, 0);
     WF_EACH_P(p)
     p->timers = (struct wf_heap){.entries = world.heaps[p->id], .capacity = HEAP_CAPACITY};

@@ -1,4 +1,4 @@
-#include "runtime/time/heap.h"
+#include "runtime/core/heap.h"
 #include "tests/unit/unit.h"
 
 #include <sys/resource.h>

@@ -1,4 +1,5 @@
-#include "runtime/sched/runq.h"
+#include "runtime/core/runq.h"
+#include "runtime/core/types.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

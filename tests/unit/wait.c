@@ -1,6 +1,7 @@
 /* The waiters here are not Gs, so no scheduler is needed. */
-#include "runtime/sched/wait.h"
 #include "tests/unit/unit.h"
+
+#include "runtime/park/wait.h"
 
 #include <pthread.h>
 

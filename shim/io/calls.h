@@ -1,0 +1,11 @@
+/* This folder's handlers of system calls. */
+#ifndef WF_IO_CALLS_H
+#define WF_IO_CALLS_H
+
+#include "shim/core/arguments.h"
+
+#define WF_SYSCALL(name, handler) wf_call_handler wf_call_##handler;
+#include "shim/io/syscalls.def"
+#undef WF_SYSCALL
+
+#endif
