@@ -48,7 +48,7 @@ static inline void wf_finish_switch(struct wf_m *m) {
 
 /* Saving the vectors resets the modes, so it comes first. */
 static inline void wf_save_registers(struct wf_g *g) {
-    if (g->frame.in_gate ) wf_vectors_save(&g->frame);
+    if (g->frame.in_gate) wf_vectors_save(&g->frame);
     wf_context_save_modes(&g->context);
 }
 

@@ -92,7 +92,7 @@ static WF_NOINLINE void note_trap(struct wf_thread *thread) {
     wf_frame_get_call(frame, &call);
     if (call.nr == SYS_rt_sigreturn || wf_is_filtered(thread) || !has_own_tls(frame)) return;
     wf_rewrite_note_trap(&thread->g, frame->regs.pc - WF_SYSCALL_LENGTH);
-     wf_vectors_restore(frame);
+    wf_vectors_restore(frame);
 }
 
 /* Leaves its M without selectors, or the next G there would take them for its own. */
@@ -102,7 +102,7 @@ static WF_NOINLINE bool bind_with_selectors(struct wf_g *g) {
     wf_selectors_set((struct wf_selectors){0});
     bool bound = wf_bind(g, g, WF_BOUND_OTHER);
     wf_selectors_set(selectors);
-     wf_vectors_restore(&g->frame); /* as in note_trap */
+    wf_vectors_restore(&g->frame); /* as in note_trap */
     return bound;
 }
 
@@ -152,7 +152,7 @@ void wf_gate_run(struct wf_frame *frame, int reason) {
         bind_for_call(&thread->g);
 
     if (wf_unlikely(wf_load(&frame->attention) || delivery.ready)) attend(thread);
-     wf_vectors_restore(frame);
+    wf_vectors_restore(frame);
     frame->in_gate = false;
     thread->delivery = NULL;
 }

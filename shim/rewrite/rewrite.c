@@ -127,7 +127,7 @@ static bool is_due_locked(uintptr_t site) {
 void wf_rewrite_note_trap(struct wf_g *g, uintptr_t site) {
     wf_lock(&lock, WF_RANK_REWRITE);
     if (wf_pages_ensure((void **)&rewriter, sizeof *rewriter) && is_due_locked(site)) {
-         wf_vectors_save(&g->frame); /* Zydis uses them */
+        wf_vectors_save(&g->frame); /* Zydis uses them */
         g->m->count.rewrites += rewrite_locked(site);
     }
     wf_unlock(&lock, WF_RANK_REWRITE);
