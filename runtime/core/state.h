@@ -78,6 +78,13 @@ static inline bool wf_global_work(void) {
     return wf_load(&wf_sched.woken.length) || wf_load(&wf_sched.hogs);
 }
 
+/* Whether a G waits in any queue, global or local. */
+static inline bool wf_any_work(void) {
+    bool waiting = wf_global_work();
+    WF_EACH_P(p) waiting |= wf_runq_has_work(&p->runq);
+    return waiting;
+}
+
 /* Whether more Ms are idle than there are Ps. */
 static inline bool wf_surplus_ms(void) {
     return wf_load(&wf_sched.idle_ms.length) > wf_load(&wf_sched.procs);

@@ -56,9 +56,7 @@ static bool try_to_rest(void) {
     if (!wf_swap(&wf_sched.resting, true) && any_busy_p() &&
         wf_sys(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
         return false;
-    bool quiet = !wf_global_work() && !wf_load(&wf_sched.loose_seen);
-    WF_EACH_P(p) quiet &= !wf_runq_has_work(&p->runq);
-    return quiet;
+    return !wf_any_work() && !wf_load(&wf_sched.loose_seen);
 }
 
 static void tick(struct wf_watch *s) {

@@ -3,12 +3,6 @@
 #include "runtime/core/state.h"
 #include "runtime/task/kick.h"
 
-static bool gs_wait(void) {
-    bool waiting = wf_global_work();
-    WF_EACH_P(p) waiting |= wf_runq_has_work(&p->runq);
-    return waiting;
-}
-
 /* NULL if some M is not blocked, or is already on its way back. */
 static struct wf_m *choose(struct wf_m *sysmon) {
     struct wf_m *last = NULL, *second = NULL;
@@ -25,7 +19,7 @@ static struct wf_m *choose(struct wf_m *sysmon) {
 }
 
 void wf_call_back_an_m(struct wf_m *sysmon) {
-    struct wf_m *m = gs_wait() ? choose(sysmon) : NULL;
+    struct wf_m *m = wf_any_work() ? choose(sysmon) : NULL;
     if (!m) return;
     uint32_t state = wf_load_acquire(&m->state);
     struct wf_g *g = wf_load(&m->g);

@@ -40,12 +40,6 @@ static void empty_queue(struct wf_m *sysmon, struct wf_p *p) {
     wf_inject(sysmon, &left);
 }
 
-static bool gs_lack_ps(void) {
-    bool waiting = wf_global_work();
-    WF_EACH_P(p) waiting |= wf_runq_has_work(&p->runq);
-    return waiting && !wf_any_idle_p();
-}
-
 static int64_t nanoseconds(struct timeval time) {
     return time.tv_sec * WF_SECOND + time.tv_usec * WF_US;
 }
@@ -79,7 +73,7 @@ bool wf_cover_stalls(struct wf_m *sysmon, int64_t now) {
     /* One that waits for a lock is leaving its CPU to the holder, so nobody else may have that. */
     stuck -= (uint32_t)wf_min(stuck, wf_load(&wf_lock_sleepers));
     if (now - stalls.looked_at >= LOOK_INTERVAL_NS) {
-        bool lacking = gs_lack_ps();
+        bool lacking = wf_any_work() && !wf_any_idle_p();
         if (lacking || stalls.paging_ps) look_at_faults(now, lacking);
     }
     /* More than are stuck, so that a long queue of Gs that will all get stuck is soon served. */

@@ -18,8 +18,7 @@ struct waiting {
 };
 
 long wf_attempt_forward(struct wf_attempt *attempt, int fd) {
-    struct wf_call call = *attempt->call;
-    call.arg[0] = fd;
+    struct wf_call call = wf_attempt_call(attempt, fd);
     return wf_forward(attempt->thread, &call);
 }
 
@@ -77,9 +76,8 @@ static enum wf_wake park(struct wf_attempt *attempt, struct waiting *waiting) {
 /* After a shutdown a datagram socket goes on saying EAGAIN, but the blocking call returns at once.
  * The poller's hint may be for an earlier file, so it is checked. */
 static WF_NOINLINE long receive_after_shutdown(struct wf_attempt *attempt) {
-    struct wf_call call = *attempt->call;
     struct pollfd entry = {wf_file_pin(attempt->file), POLLRDHUP, 0};
-    call.arg[0] = entry.fd;
+    struct wf_call call = wf_attempt_call(attempt, entry.fd);
     long result = wf_sys(poll, &entry, 1, 0);
     if (result != -ENOSYS) result = entry.revents & POLLRDHUP ? wf_syscall(&call) : -EAGAIN;
     wf_file_unpin(attempt->file);

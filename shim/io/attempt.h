@@ -52,6 +52,13 @@ long wf_attempt_run(struct wf_attempt *attempt);
 long wf_attempt_block(struct wf_attempt *attempt, wf_attempt_step *step);
 
 /* The program's call, unchanged but for the number. */
+static inline struct wf_call wf_attempt_call(const struct wf_attempt *attempt, int fd) {
+    struct wf_call call = *attempt->call;
+    call.arg[0] = fd;
+    return call;
+}
+
+/* Passes that to the kernel. */
 wf_attempt_step wf_attempt_forward;
 
 /* Brackets a wait that a thread-directed signal should end, even a blocked one. False if one has

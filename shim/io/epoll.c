@@ -54,14 +54,8 @@ static struct epoll_wait *wait_of(struct wf_attempt *attempt) {
     return wf_container(attempt, struct epoll_wait, attempt);
 }
 
-static struct wf_call on_number(const struct wf_attempt *attempt, int fd) {
-    struct wf_call call = *attempt->call;
-    call.arg[0] = fd;
-    return call;
-}
-
 static long block_briefly(struct wf_attempt *attempt, int fd) {
-    return wf_timed_block(attempt->thread, on_number(attempt, fd), &wait_of(attempt)->timeout,
+    return wf_timed_block(attempt->thread, wf_attempt_call(attempt, fd), &wait_of(attempt)->timeout,
                           WF_BRIEF_WAIT_NS);
 }
 
@@ -70,13 +64,15 @@ static long try_wait(struct wf_attempt *attempt, int fd) {
     bool briefly = wait->may_block_briefly && wf_file_mute(attempt->file, 1);
     wait->may_block_briefly = false;
     if (briefly && !wf_outlasts_brief_wait(attempt->deadline)) return -EOPNOTSUPP;
-    long result = briefly ? wf_attempt_block(attempt, block_briefly)
-                          : wf_timed_try(attempt->thread, on_number(attempt, fd), &wait->timeout);
+    long result = briefly
+                      ? wf_attempt_block(attempt, block_briefly)
+                      : wf_timed_try(attempt->thread, wf_attempt_call(attempt, fd), &wait->timeout);
     return result ? result : -EAGAIN;
 }
 
 static long wait_in_kernel(struct wf_attempt *attempt, int fd) {
-    return wf_timed_forward(attempt->thread, on_number(attempt, fd), &wait_of(attempt)->timeout);
+    return wf_timed_forward(attempt->thread, wf_attempt_call(attempt, fd),
+                            &wait_of(attempt)->timeout);
 }
 
 long wf_call_epoll_wait(struct wf_thread *thread, struct wf_call *call) {

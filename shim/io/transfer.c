@@ -145,8 +145,7 @@ static long finish_in_kernel(struct wf_attempt *attempt, int fd) {
         wf_remainder_finish(transfer, fd);
         return (long)transfer->done;
     }
-    struct wf_call call = *attempt->call;
-    call.arg[0] = fd;
+    struct wf_call call = wf_attempt_call(attempt, fd);
     return in_kernel(attempt->thread, &call, attempt->kind, attempt->direction == WF_INPUT);
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/core/current.h"
 #include "runtime/park/bind.h"
 #include "shim/io/calls.h"
+#include "shim/io/timed_call.h"
 #include "shim/signal/signal.h"
 
 #include <linux/io_uring.h>
@@ -55,6 +56,5 @@ long wf_call_io_uring_enter(struct wf_thread *thread, struct wf_call *call) {
         call->arg[2] = 0;
         result = wf_syscall_for_program(call) ?: -EINTR;
     }
-    if (!thread->delivery->ready) wf_mask_restore(thread);
-    return result;
+    return wf_with_mask_restored(thread, result);
 }
